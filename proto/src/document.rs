@@ -1,0 +1,175 @@
+//! Reads JSON, YAML and TOML files as people really save them.
+
+use crate::{Code, Error, Result};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::io::Read;
+use std::path::Path;
+
+const MAX_BYTES: u64 = 8 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Format {
+    Json,
+    Yaml,
+    Toml,
+}
+
+impl Format {
+    /// Goes by the extension, and without a telling one by the text.
+    pub fn of(path: &Path, text: &str) -> Format {
+        let extension = path.extension().map(|name| name.to_string_lossy().to_lowercase());
+        match extension.as_deref() {
+            Some("json" | "jsonc" | "json5") => Format::Json,
+            Some("yaml" | "yml") => Format::Yaml,
+            Some("toml") => Format::Toml,
+            _ if text.trim_start().starts_with(['{', '/']) => Format::Json,
+            _ if text.parse::<toml::Table>().is_ok() => Format::Toml,
+            _ => Format::Yaml,
+        }
+    }
+
+    /// Parses text; a syntax error names its line. An empty document is an empty object.
+    pub fn parse(self, text: &str) -> Result<Value> {
+        let parsed: std::result::Result<Value, String> = match self {
+            Format::Json => {
+                jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|e| e.to_string())
+            }
+            Format::Yaml => serde_saphyr::from_str(text).map_err(|error| error.to_string()),
+            Format::Toml => toml::from_str(text).map_err(|error| error.to_string()),
+        };
+        match parsed {
+            Ok(Value::Null) => Ok(Value::Object(Default::default())),
+            Ok(value) => Ok(value),
+            Err(cause) => Err(Error::invalid(crate::text::clip(cause.trim_end(), 800))
+                .hint("Mend that line and try again.")),
+        }
+    }
+}
+
+/// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and turns every line end into `\n`.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units)
+            .map_err(|_| Error::invalid("it is not valid UTF-16").hint("Save it as UTF-8."))
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
+            let line =
+                1 + bytes[..error.utf8_error().valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
+            Error::invalid(format!("line {line} is not valid UTF-8")).hint("Save the file as UTF-8.")
+        })?,
+    };
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A text file's contents, or `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    match std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Error::invalid(format!("cannot read {}: {error}", path.display()))),
+        Ok(size) if size as u64 > MAX_BYTES => {
+            let message = format!("{} is larger than {} MiB", path.display(), MAX_BYTES >> 20);
+            Err(Error::new(Code::TooLarge, message).hint("Check that it is the file you meant."))
+        }
+        Ok(_) => decode(&bytes).map(Some).map_err(|error| in_file(path, error)),
+    }
+}
+
+/// A file's contents as data, or `None` if there is no such file.
+pub fn read_value(path: &Path) -> Result<Option<Value>> {
+    let Some(text) = read_text(path)? else { return Ok(None) };
+    Format::of(path, &text).parse(&text).map(Some).map_err(|error| in_file(path, error))
+}
+
+/// Reads data from `path` into settings. Keys may be in any letter case or style; a key that the
+/// settings lack is an error, since a misspelt one would otherwise be dropped in silence.
+pub fn settings<T: DeserializeOwned + JsonSchema>(path: &Path, mut value: Value) -> Result<T> {
+    let schema = Value::Object(crate::schema::plain(T::json_schema));
+    respell_keys(&mut value, &schema, "")
+        .and_then(|()| crate::loose::from_value(value))
+        .map_err(|error| in_file(path, error))
+}
+
+fn respell_keys(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
+    let squash = |key: &str| key.trim().replace(['_', '-', ' '], "").to_lowercase();
+    match value {
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                respell_keys(item, &schema["items"], &format!("{}[{index}].", place.trim_end_matches('.')))?;
+            }
+        }
+        Value::Object(fields) => {
+            for (key, mut field) in std::mem::take(fields) {
+                let (name, field_schema) = match schema["properties"].as_object() {
+                    // `$schema`, `_comment` and `//` are how JSON files carry remarks.
+                    Some(_) if key.starts_with(['$', '_', '/', '#']) => continue,
+                    Some(known) => {
+                        known.iter().find(|(name, _)| squash(name) == squash(&key)).ok_or_else(|| {
+                            let names = || known.keys().map(String::as_str);
+                            let hint = match crate::text::closest(&key, names()) {
+                                Some(near) => format!("Did you mean `{near}`?"),
+                                None => format!("The fields are: {}.", crate::text::list(names(), 40)),
+                            };
+                            Error::invalid(format!("unknown field `{place}{key}`")).hint(hint)
+                        })?
+                    }
+                    None => (&key, &schema["additionalProperties"]),
+                };
+                respell_keys(&mut field, field_schema, &format!("{place}{name}."))?;
+                if fields.insert(name.clone(), field).is_some() {
+                    return Err(Error::invalid(format!("`{place}{name}` is given twice")).hint("Keep one."));
+                }
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Puts the file's name before an error about its contents.
+pub fn in_file(path: &Path, error: Error) -> Error {
+    Error { message: format!("{}: {}", path.display(), error.message), ..error }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[derive(Debug, PartialEq, serde::Deserialize, JsonSchema)]
+    struct Sample {
+        max_tries: u32,
+    }
+
+    #[test]
+    fn encodings_and_line_ends_read_alike() {
+        let text = "a: 你好\r\nb: 2\r\n";
+        let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.as_bytes(), format!("\u{feff}{text}").as_bytes(), &utf16, &utf16[2..]] {
+            assert_eq!(decode(bytes).unwrap(), "a: 你好\nb: 2\n");
+        }
+        assert!(decode(b"ok\ncaf\xE9").unwrap_err().message.contains("line 2"));
+    }
+
+    #[test]
+    fn json_may_have_comments_and_trailing_commas() {
+        assert_eq!(Format::Json.parse("{ // why\n \"a\": [1,], }").unwrap(), json!({ "a": [1] }));
+        assert!(Format::Json.parse("{\n\"a\": ]").unwrap_err().message.contains("line 2"));
+    }
+
+    #[test]
+    fn keys_match_in_any_style_and_a_misspelt_one_is_named() {
+        let read = |value| settings::<Sample>(Path::new("p.json"), value);
+        assert_eq!(read(json!({ "MaxTries": "2", "$schema": "x" })).unwrap(), Sample { max_tries: 2 });
+        let error = read(json!({ "max_trys": 2 })).unwrap_err();
+        assert_eq!(error.to_string(), "p.json: unknown field `max_trys`. Did you mean `max_tries`?");
+    }
+}

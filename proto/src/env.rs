@@ -1,0 +1,70 @@
+//! Environment variables: Brain's own, and the set that a client hands to the daemon.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// The variables that make a process one particular agent. They must not leak to another.
+pub const IDENTITY_VARIABLES: [&str; 7] = [
+    "BRAIN_ROOM",
+    "BRAIN_RUN",
+    "BRAIN_SESSION_ID",
+    "BRAIN_SESSION_NAME",
+    "BRAIN_REASON",
+    "BRAIN_PROMPT_FILE",
+    "BRAIN_TOOLS",
+];
+
+/// A variable of this process, if it is set.
+pub fn var(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| is_set(value))
+}
+
+/// Some MCP clients pass an unset `${NAME}` through as that literal text.
+fn is_set(value: &str) -> bool {
+    let unexpanded = value.starts_with("${") && value.ends_with('}');
+    !value.is_empty() && !unexpanded
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// The variables that a client hands over for the programs it has the daemon start.
+/// They hold keys, so they are never stored in the database or shown by `Debug`.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Environment(pub BTreeMap<String, String>);
+
+impl Environment {
+    pub fn of_this_process() -> Self {
+        let text =
+            |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+        Environment(std::env::vars_os().filter_map(text).collect())
+    }
+
+    /// An empty value counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| is_set(value))
+    }
+
+    pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.0.insert(name.to_owned(), value.as_ref().to_string_lossy().into_owned());
+    }
+
+    /// The executable that `program` names on this environment's PATH.
+    pub fn which(&self, program: &str) -> Option<PathBuf> {
+        std::env::split_paths(self.get("PATH")?)
+            .map(|folder| folder.join(program))
+            .find(|path| is_executable(path))
+    }
+}
+
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Environment({} variables)", self.0.len())
+    }
+}

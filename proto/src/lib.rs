@@ -1,0 +1,32 @@
+//! What the daemon, the CLI and the shim share: the operation table, its types, and the client.
+
+pub mod client;
+pub mod document;
+pub mod env;
+mod error;
+pub mod launch;
+pub mod loose;
+pub mod openapi;
+pub mod operation;
+pub mod ops;
+pub mod paths;
+pub mod room;
+pub mod schema;
+pub mod text;
+mod time;
+pub mod tools;
+mod word_enum;
+
+pub use env::Environment;
+pub use error::{Code, Context, Error, Result};
+pub use operation::Operation;
+pub use time::Timestamp;
+
+/// The version that clients and the daemon compare.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The header that carries [`VERSION`] in both directions.
+pub const VERSION_HEADER: &str = "brain-version";
+/// No call blocks longer than this; several agent CLIs give up on a tool soon after.
+pub const MAX_WAIT_SECONDS: f64 = 25.0;
+/// The largest request body that the daemon reads.
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;

@@ -1,0 +1,6 @@
+#[macro_export]
+macro_rules! memory_table {
+    ($then:ident) => {
+        $then! {}
+    };
+}

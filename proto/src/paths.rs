@@ -1,0 +1,152 @@
+//! Where a daemon keeps its things.
+
+use crate::text::fingerprint;
+use crate::{Error, Result, env};
+use etcetera::BaseStrategy;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Component, Path, PathBuf};
+
+/// macOS allows 103 bytes in a socket's path, Linux 107.
+const MAX_SOCKET_PATH: usize = 103;
+
+#[derive(Debug, Clone)]
+pub struct Paths {
+    /// `BRAIN_HOME`.
+    pub home: PathBuf,
+    pub database: PathBuf,
+    /// Logs, runs and worktrees: the home itself, or a folder in it for another database.
+    pub state: PathBuf,
+    pub socket: PathBuf,
+}
+
+impl Paths {
+    /// The places that the environment names. A `database` given here beats both `BRAIN_DB_PATH`
+    /// and `BRAIN_SOCKET`, which would lead to the daemon of another one.
+    pub fn from_env(database: Option<&Path>) -> Result<Paths> {
+        let home = env::var("BRAIN_HOME").map_or_else(default_home, |home| Ok(expand_tilde(&home)))?;
+        let socket = env::var("BRAIN_SOCKET").filter(|_| database.is_none()).map(|path| expand_tilde(&path));
+        let database = database
+            .map(Path::to_owned)
+            .or_else(|| env::var("BRAIN_DB_PATH").map(|path| expand_tilde(&path)));
+        Ok(Paths::new(&home, database.as_deref(), socket.as_deref()))
+    }
+
+    pub fn new(home: &Path, database: Option<&Path>, socket: Option<&Path>) -> Paths {
+        let home = resolve(home);
+        let usual = resolve(&home.join("brain.db"));
+        let database = database.map_or_else(|| usual.clone(), resolve);
+        let id = fingerprint(database.as_os_str().as_encoded_bytes());
+        let state = if database == usual { home.clone() } else { home.join("databases").join(&id) };
+        let socket = match (socket, state.join("brain.sock")) {
+            (Some(chosen), _) => resolve(chosen),
+            (None, near) if near.as_os_str().len() <= MAX_SOCKET_PATH => near,
+            (None, _) => short_socket_folder().join(format!("{id}.sock")),
+        };
+        Paths { home, database, state, socket }
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.home.join("config.toml")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.state.join("logs").join("brained.log")
+    }
+
+    /// The file whose lock makes a daemon the only one of its database.
+    pub fn instance_lock(&self) -> PathBuf {
+        self.database.with_added_extension("lock")
+    }
+
+    pub fn run(&self, id: &str) -> PathBuf {
+        self.state.join("runs").join(id)
+    }
+
+    /// The variables that lead another Brain program to this same daemon.
+    pub fn variables(&self) -> [(&'static str, &Path); 3] {
+        [("BRAIN_HOME", &self.home), ("BRAIN_DB_PATH", &self.database), ("BRAIN_SOCKET", &self.socket)]
+    }
+
+    /// Refuses a socket in a shared temporary folder that someone else could have prepared.
+    pub fn check_socket_folder(&self) -> Result<()> {
+        let folder = short_socket_folder();
+        match folder.symlink_metadata() {
+            Ok(found)
+                if self.socket.starts_with(&folder)
+                    && (found.uid() != user_id() || found.mode() & 0o077 != 0) =>
+            {
+                Err(Error::forbidden(format!("{} is not private to you", folder.display()))
+                    .hint("Remove it, or set BRAIN_SOCKET to a short path of your own."))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+fn short_socket_folder() -> PathBuf {
+    PathBuf::from(format!("/tmp/brain-{}", user_id()))
+}
+
+fn default_home() -> Result<PathBuf> {
+    let platform = etcetera::base_strategy::choose_native_strategy()
+        .map_err(|_| Error::invalid("there is no home folder").hint("Set HOME or BRAIN_HOME."))?;
+    Ok(platform.state_dir().unwrap_or_else(|| platform.data_dir()).join("brain"))
+}
+
+/// MCP configurations are JSON, where no shell expands `~`.
+pub fn expand_tilde(path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => PathBuf::from(path),
+    }
+}
+
+/// An absolute path with links followed as far as it exists.
+pub fn resolve(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let existing = path
+        .ancestors()
+        .find_map(|ancestor| Some((ancestor.canonicalize().ok()?, path.strip_prefix(ancestor).ok()?)));
+    let Some((mut resolved, rest)) = existing else { return path };
+    for part in rest.components() {
+        match part {
+            Component::ParentDir => drop(resolved.pop()),
+            other => resolved.push(other),
+        }
+    }
+    resolved
+}
+
+/// Creates a folder, and any missing parents, for the owner's eyes only.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|error| {
+        Error::unavailable(format!("cannot create {}: {error}", path.display()))
+            .hint("Free disk space, or set BRAIN_HOME to a folder that you can write.")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_linked_home_is_the_same_home() {
+        let scratch = tempfile::tempdir().unwrap();
+        std::fs::create_dir(scratch.path().join("real")).unwrap();
+        std::os::unix::fs::symlink("real", scratch.path().join("link")).unwrap();
+        let socket = |name: &str| Paths::new(&scratch.path().join(name).join("new"), None, None).socket;
+        assert_eq!(socket("real"), socket("link"));
+    }
+
+    #[test]
+    fn a_long_home_gets_a_short_socket_and_another_database_its_own() {
+        let home = PathBuf::from(format!("/{}", "h".repeat(150)));
+        let usual = Paths::new(&home, None, None);
+        assert!(usual.socket.as_os_str().len() <= MAX_SOCKET_PATH);
+        assert_ne!(usual.socket, Paths::new(&home, Some(Path::new("/other.db")), None).socket);
+    }
+}

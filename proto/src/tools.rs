@@ -1,0 +1,64 @@
+//! The operation table as MCP tools.
+
+use crate::operation::{self, Spec};
+use crate::{Error, Result, schema, word_enum};
+use serde_json::{Value, json};
+
+word_enum! {
+    /// Which tools an agent is offered, and may call if the daemon started it.
+    Toolset { Worker = "worker", Full = "full" }
+}
+
+impl Toolset {
+    /// The set that `BRAIN_TOOLS` names.
+    pub fn from_env() -> Toolset {
+        crate::env::var("BRAIN_TOOLS").and_then(|name| name.parse().ok()).unwrap_or(Toolset::Full)
+    }
+
+    pub fn includes(self, traits: &operation::Traits) -> bool {
+        self == Toolset::Full || traits.worker
+    }
+
+    /// The entries of `tools/list`.
+    pub fn definitions(self) -> Vec<Value> {
+        operation::specs()
+            .iter()
+            .filter(|spec| spec.traits.listed && self.includes(&spec.traits))
+            .map(definition)
+            .collect()
+    }
+}
+
+/// What an MCP server tells the model about itself.
+pub const INSTRUCTIONS: &str = "Brain coordinates the agents that work on this project. Read peers' contracts \
+    before you code against them and publish your own, claim a file before you edit outside your scope, and \
+    pulse now and then: a pulse delivers your messages.";
+
+fn definition(spec: &Spec) -> Value {
+    let (description, schema) = schema::arguments(spec);
+    // A model needs the first paragraph only; the rest is for `--help` and the reference.
+    let summary = description.split("\n\n").next();
+    // MCP presumes that a tool is destructive unless it says otherwise or is read-only.
+    let hints = match spec.traits.read_only {
+        true => json!({ "readOnlyHint": true }),
+        false => json!({ "destructiveHint": spec.traits.destructive }),
+    };
+    json!({ "name": spec.name, "description": summary, "inputSchema": schema, "annotations": hints })
+}
+
+/// The operation behind a tool name.
+pub fn find(name: &str) -> Result<&'static Spec> {
+    operation::find(name).filter(|spec| spec.traits.tool).ok_or_else(|| unknown(name))
+}
+
+/// Says what to call instead of a name that is no operation.
+pub fn unknown(name: &str) -> Error {
+    let bare = crate::ops::without_alias_prefix(name).unwrap_or(name);
+    let names = operation::specs().iter().filter(|spec| spec.traits.listed).map(|spec| spec.name);
+    let hint = match (crate::ops::replacement_for(bare), crate::text::closest(bare, names)) {
+        (Some(replacement), _) => replacement.to_owned(),
+        (None, Some(near)) => format!("Did you mean `{near}`?"),
+        (None, None) => "List the tools to see what there is.".to_owned(),
+    };
+    Error::not_found(format!("Brain has no tool `{}`", crate::text::clip(name, 80))).hint(hint)
+}
