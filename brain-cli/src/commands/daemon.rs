@@ -1,0 +1,121 @@
+//! `brainctl daemon …`
+
+use super::service;
+use crate::context::Context;
+use crate::render;
+use brain_proto::ops::Shutdown;
+use brain_proto::{Error, Result, text};
+use serde::Serialize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Start the daemon unless it is running.
+    Start,
+    /// Stop the daemon. Agents keep working, and the next daemon finishes their runs.
+    Stop,
+    /// Stop the daemon and start it again.
+    Restart,
+    /// Say whether the daemon is running, without starting it.
+    Status,
+    /// Print the end of the daemon's log.
+    Logs {
+        /// How many lines.
+        #[arg(short = 'n', long, default_value_t = 200)]
+        lines: usize,
+    },
+    /// Set the daemon up as a systemd user unit or a launchd agent.
+    Install,
+    /// Remove that service. The database stays.
+    Uninstall,
+}
+
+#[derive(Serialize)]
+struct Status {
+    running: bool,
+    pid: Option<u32>,
+    socket: PathBuf,
+    version: Option<String>,
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Command::Start => drop(context.client.health().await?),
+            Command::Stop => stop(context).await?,
+            Command::Restart => {
+                stop(context).await?;
+                context.client.health().await?;
+            }
+            Command::Status => {}
+            Command::Logs { lines } => return logs(context, lines),
+            Command::Install => return service::install(context).await,
+            Command::Uninstall => return service::uninstall(context),
+        }
+        status(context).await
+    }
+}
+
+async fn status(context: &Context) -> Result<ExitCode> {
+    // Asking a socket that systemd holds would start the daemon, so the lock is asked first.
+    let may_answer = !context.client.is_local() || is_running(context);
+    let health = if may_answer { context.client.without_starting().health().await.ok() } else { None };
+    let (pid, version) = health.map(|health| (health.pid, health.version)).unzip();
+    let status = Status { running: pid.is_some(), pid, socket: context.paths.socket.clone(), version };
+    context.print(&status, |status| match (status.pid, &status.version) {
+        (Some(pid), Some(version)) => {
+            format!("brained {version} is running: pid {pid}, socket {}", status.socket.display())
+        }
+        _ => "brained is not running. Any command that needs it starts it.".into(),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Whether some daemon holds the database, or might: a chosen socket can lead to any database.
+fn is_running(context: &Context) -> bool {
+    holds_lock(context) || brain_proto::env::var("BRAIN_SOCKET").is_some()
+}
+
+fn holds_lock(context: &Context) -> bool {
+    std::fs::File::open(context.paths.instance_lock()).is_ok_and(|lock| lock.try_lock_shared().is_err())
+}
+
+/// Returns once the daemon has let go of the database.
+pub async fn stop(context: &Context) -> Result<()> {
+    let client = context.client.without_starting();
+    let Ok(health) = client.health().await else { return Ok(()) };
+    client.call(&Shutdown {}).await?;
+    // The lock file names its holder, which tells this daemon from one that has taken its place.
+    let holder = format!("pid {} ", health.pid);
+    let still_held = || {
+        holds_lock(context)
+            && std::fs::read_to_string(context.paths.instance_lock())
+                .is_ok_and(|text| text.starts_with(&holder))
+    };
+    let deadline = Instant::now() + STOP_TIMEOUT;
+    while still_held() {
+        if Instant::now() > deadline {
+            return Err(Error::unavailable("the daemon did not stop")
+                .hint(format!("End it with `kill -9 {}`; no work is lost.", health.pid)));
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    Ok(())
+}
+
+fn logs(context: &Context, count: usize) -> Result<ExitCode> {
+    let path = context.paths.log();
+    let Ok(bytes) = std::fs::read(&path) else {
+        render::note(&format!("There is no log at {} yet.", path.display()));
+        context.print(&[""; 0], |_| String::new())?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    let log = text::inert(&String::from_utf8_lossy(&bytes));
+    let lines: Vec<&str> = log.lines().collect();
+    context.print(&&lines[lines.len().saturating_sub(count)..], |lines| lines.join("\n"))?;
+    Ok(ExitCode::SUCCESS)
+}

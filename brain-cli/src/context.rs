@@ -1,0 +1,89 @@
+//! The flags that every subcommand takes, and the client that they lead to.
+
+use crate::render;
+use brain_proto::client::{Client, Endpoint, Identity};
+use brain_proto::paths::{Paths, resolve};
+use brain_proto::{Environment, Error, Result, env};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// Print one JSON value on stdout.
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The project, if not the one around the working folder.
+    #[arg(long, global = true, value_name = "PATH")]
+    room: Option<String>,
+    /// Act as this agent instead of as the user.
+    #[arg(long = "as", global = true, value_name = "NAME")]
+    acting_as: Option<String>,
+    /// Use another database, served by a daemon of its own.
+    #[arg(long, global = true, value_name = "FILE")]
+    db_path: Option<PathBuf>,
+    /// Drive another machine's daemon: http://127.0.0.1:PORT with BRAIN_TOKEN set, or a forwarded socket's path.
+    #[arg(long, global = true)]
+    url: Option<String>,
+}
+
+pub struct Context {
+    pub client: Client,
+    pub paths: Paths,
+    pub json: bool,
+}
+
+impl Context {
+    pub fn new(globals: Globals) -> Result<Context> {
+        let paths = Paths::from_env(globals.db_path.as_deref())?;
+        let mut identity = Identity::from_env();
+        if let Some(name) = globals.acting_as {
+            (identity.agent, identity.session) = (Some(name), None);
+        }
+        let endpoint = match globals.url.or_else(|| env::var("BRAIN_URL")) {
+            Some(url) => {
+                (identity.room, identity.cwd) = (globals.room.or(identity.room), None);
+                remote(&url)?
+            }
+            None => {
+                let local = |room: String| {
+                    if Path::new(&room).exists() {
+                        resolve(room.as_ref()).display().to_string()
+                    } else {
+                        room
+                    }
+                };
+                identity.room = globals.room.map(local).or(identity.room);
+                Endpoint::Local(paths.clone())
+            }
+        };
+        Ok(Context { client: Client::new(endpoint, &identity), paths, json: globals.json })
+    }
+
+    /// What programs started for this command should inherit. Another machine is sent nothing.
+    pub fn environment(&self) -> Option<Environment> {
+        self.client.is_local().then(Environment::of_this_process)
+    }
+
+    /// Prints a result: as JSON under `--json`, else as `readable` words it.
+    pub fn print<T: Serialize>(&self, result: &T, readable: impl FnOnce(&T) -> String) -> Result<()> {
+        render::out(&if self.json { serde_json::to_string(result)? } else { readable(result) });
+        Ok(())
+    }
+}
+
+fn remote(url: &str) -> Result<Endpoint> {
+    let Some(rest) = url.strip_prefix("http://") else {
+        return match url.strip_prefix("unix://").or(url.strip_prefix("unix:")).unwrap_or(url) {
+            path if path.contains("://") => {
+                Err(Error::invalid(format!("cannot use {url}"))
+                    .hint("Give http://HOST:PORT or a socket's path."))
+            }
+            path => Ok(Endpoint::Socket(path.into())),
+        };
+    };
+    let address = rest.split(['/', '?', '#']).next().unwrap_or(rest).to_owned();
+    let in_url =
+        rest.split_once("token=").map(|(_, token)| token.split('&').next().unwrap_or(token).to_owned());
+    Ok(Endpoint::Tcp { address, token: in_url.or_else(|| env::var("BRAIN_TOKEN")) })
+}

@@ -1,0 +1,7 @@
+//! Replies of the memory tools.
+
+use serde_json::Value;
+
+pub fn reply(_operation: &str, _reply: &Value) -> Option<String> {
+    None
+}

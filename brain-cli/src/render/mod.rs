@@ -1,0 +1,49 @@
+//! Everything that reaches the terminal. Text from the daemon passes through `text::inert` on its
+//! way; styles are dropped for pipes and under `NO_COLOR`.
+
+mod coordination;
+pub mod generic;
+mod memory;
+pub mod style;
+pub mod table;
+
+use brain_proto::{Error, text};
+use serde_json::Value;
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Writes a result to stdout. A reader that has gone away is no error.
+pub fn out(result: &str) {
+    if !result.is_empty() {
+        let _ = writeln!(anstream::stdout(), "{}", result.trim_end_matches('\n'));
+    }
+}
+
+/// Writes progress to stderr.
+pub fn note(line: &str) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// Reports an error, and gives the exit code for it.
+pub fn fail(error: &Error, json: bool) -> ExitCode {
+    if json {
+        out(&error.to_json());
+    }
+    note(&format!("{} {}", style::bad("error:"), text::inert(&error.message)));
+    if let Some(hint) = &error.hint {
+        note(&text::inert(hint));
+    }
+    ExitCode::from(if error.code.is_callers_fault() { 2 } else { 1 })
+}
+
+/// An operation's reply for a person: by its subject's renderer if it has one, else by its shape.
+pub fn reply(operation: &str, reply: &Value) -> String {
+    let reply = &generic::defused(reply);
+    let special = coordination::reply(operation, reply).or_else(|| memory::reply(operation, reply));
+    special.unwrap_or_else(|| generic::value(reply))
+}
+
+/// A refusal is an ordinary reply, but a script should be able to test for it.
+pub fn exit_code(operation: &str, reply: &Value) -> ExitCode {
+    if coordination::is_refusal(operation, reply) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}

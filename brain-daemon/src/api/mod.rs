@@ -1,0 +1,158 @@
+//! HTTP. Operations are routed from the table; only streams and plain reads are written by hand.
+
+mod dispatch;
+mod metrics;
+mod streams;
+
+use crate::engine::App;
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Path, RawQuery, Request, State};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use brain_proto::client::{Identity, request_too_large};
+use brain_proto::ops::Health;
+use brain_proto::{Code, Error, MAX_REQUEST_BYTES, Result, VERSION, VERSION_HEADER};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::UnixListener;
+use tokio::task::JoinSet;
+use tower::ServiceExt;
+
+/// How long replies in progress may take once the daemon is stopping.
+const DRAIN: Duration = Duration::from_secs(2);
+
+/// Serves until the daemon is stopped.
+pub async fn serve(app: Arc<App>, listener: UnixListener) {
+    let router = routes().with_state(app.clone());
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) if stream.peer_cred().is_ok_and(|peer| peer.uid() == brain_proto::paths::user_id()) => {
+                    connections.spawn(serve_connection(app.clone(), router.clone(), stream));
+                }
+                Ok(_) => tracing::warn!("refused a connection from another user"),
+                Err(error) => pause_after_failed_accept(error).await,
+            },
+            Some(_) = connections.join_next() => {}
+            () = app.stopped() => break,
+        }
+    }
+    drop(listener);
+    let _ = tokio::time::timeout(DRAIN, async { while connections.join_next().await.is_some() {} }).await;
+}
+
+/// The usual cause is a lack of descriptors, which retrying at once would not mend.
+async fn pause_after_failed_accept(error: std::io::Error) {
+    tracing::warn!("cannot accept a connection: {error}");
+    tokio::time::sleep(Duration::from_millis(100)).await;
+}
+
+async fn serve_connection(
+    app: Arc<App>,
+    router: Router,
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+) {
+    let service = router.map_request(|request: Request<_>| request.map(Body::new)).map_response(
+        |mut response: Response| {
+            response.headers_mut().insert(VERSION_HEADER, HeaderValue::from_static(VERSION));
+            response
+        },
+    );
+    let connection = hyper::server::conn::http1::Builder::new()
+        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service));
+    tokio::pin!(connection);
+    tokio::select! {
+        biased;
+        _ = connection.as_mut() => {}
+        () = app.stopped() => {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+        }
+    }
+}
+
+fn routes() -> Router<Arc<App>> {
+    let unknown = |uri: Uri| async move {
+        failure(
+            Error::not_found(format!("there is no route {}", uri.path()))
+                .hint("GET /v1/openapi.json lists them."),
+        )
+    };
+    let wrong_method = || async {
+        let error = Error::invalid("this route does not take that method")
+            .hint("Operations take POST: give curl `-d '{}'`.");
+        (StatusCode::METHOD_NOT_ALLOWED, failure(error))
+    };
+    Router::new()
+        .route("/v1/health", get(health))
+        .route("/v1/openapi.json", get(|| async { json(brain_proto::openapi::document().to_string()) }))
+        .route("/v1/events", get(streams::events))
+        .route("/v1/lease", get(streams::lease))
+        .route("/metrics", get(metrics::prometheus))
+        .route("/v1/{operation}", post(operation))
+        .fallback(unknown)
+        .method_not_allowed_fallback(wrong_method)
+}
+
+async fn health(State(app): State<Arc<App>>) -> Response {
+    let health = Health {
+        ok: true,
+        pid: std::process::id(),
+        version: VERSION.into(),
+        database: app.paths.database.clone(),
+        started_at: app.started_at,
+    };
+    json(serde_json::json!(health).to_string())
+}
+
+async fn operation(
+    State(app): State<Arc<App>>,
+    Path(name): Path<String>,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+    body: Body,
+) -> Response {
+    let reply = async {
+        let body = axum::body::to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| request_too_large())?;
+        if name != "shutdown" {
+            check_version(&headers)?;
+        }
+        dispatch::call(&app, &name, identity(query.as_deref())?, body).await
+    };
+    reply.await.map_or_else(failure, json)
+}
+
+fn identity(query: Option<&str>) -> Result<Identity> {
+    serde_urlencoded::from_str(query.unwrap_or_default()).map_err(|error| {
+        Error::invalid(format!("cannot read the query string: {error}")).hint("Write ?room=PATH&agent=NAME.")
+    })
+}
+
+/// An older client keeps working. A newer one may ask for what this daemon would silently ignore.
+fn check_version(headers: &HeaderMap) -> Result<()> {
+    let numbers =
+        |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
+    match headers.get(VERSION_HEADER).and_then(|value| value.to_str().ok()) {
+        Some(client) if client != VERSION && numbers(client) > numbers(VERSION) => Err(Error::new(
+            Code::VersionMismatch,
+            format!("the daemon is version {VERSION}, older than this client ({client})"),
+        )
+        .hint("Run `brainctl daemon restart`. Agents keep working, and their runs carry on.")),
+        _ => Ok(()),
+    }
+}
+
+fn json(body: impl Into<Body>) -> Response {
+    ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body.into()).into_response()
+}
+
+fn failure(error: Error) -> Response {
+    let status = StatusCode::from_u16(error.code.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    (status, json(error.to_json())).into_response()
+}

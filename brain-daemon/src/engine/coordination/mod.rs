@@ -1,0 +1,6 @@
+//! Background work.
+
+use super::App;
+use std::sync::Arc;
+
+pub fn start(_app: &Arc<App>) {}

@@ -1,0 +1,185 @@
+//! Every agent and check runs under a keeper: a small process that outlives the daemon, enforces
+//! the deadline, and leaves the outcome in a folder. The folder is all that a later daemon needs.
+//!
+//! | `lock` | Files          | Meaning     |
+//! |--------|----------------|-------------|
+//! | held   | any            | alive       |
+//! | free   | `exit.json`    | finished    |
+//! | free   | `started` only | lost        |
+//! | free   | none           | never began |
+//!
+//! These files must stay readable across upgrades.
+
+mod keep;
+mod processes;
+
+pub use keep::keep;
+
+use brain_proto::paths::create_private_dir;
+use brain_proto::{Context, Environment, Result, Timestamp};
+use processes::ProcessId;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+/// What to run. The environment is inherited from the keeper, so that it is never written down.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Program {
+    pub argv: Vec<String>,
+    pub cwd: PathBuf,
+    pub stdin: Option<PathBuf>,
+    /// Zero means none.
+    pub timeout_seconds: f64,
+}
+
+impl Program {
+    pub fn shell(command: &str, cwd: &Path, timeout_seconds: f64) -> Program {
+        Program {
+            argv: vec!["/bin/sh".into(), "-c".into(), command.into()],
+            cwd: cwd.to_owned(),
+            stdin: None,
+            timeout_seconds,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum End {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+    /// Brain asked for it to end.
+    Stopped,
+    NotStarted(String),
+    /// The keeper itself died, so the outcome is unknown.
+    Lost,
+}
+
+impl std::fmt::Display for End {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            End::Exited(code) => write!(f, "exited with {code}"),
+            End::Signalled(signal) => write!(f, "was killed by signal {signal}"),
+            End::TimedOut => f.write_str("timed out"),
+            End::Stopped => f.write_str("was stopped"),
+            End::NotStarted(why) => write!(f, "could not start: {why}"),
+            End::Lost => f.write_str("lost its keeper"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Exit {
+    pub end: End,
+    pub seconds: f64,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Started {
+    keeper: ProcessId,
+    child: Option<ProcessId>,
+}
+
+/// One process's folder. This is the seam through which everything is started.
+#[derive(Debug, Clone)]
+pub struct Keeper {
+    pub folder: PathBuf,
+}
+
+impl Keeper {
+    pub fn at(folder: impl Into<PathBuf>) -> Keeper {
+        Keeper { folder: folder.into() }
+    }
+
+    pub fn stdout(&self) -> PathBuf {
+        self.folder.join("stdout")
+    }
+
+    pub fn stderr(&self) -> PathBuf {
+        self.folder.join("stderr")
+    }
+
+    pub fn is_alive(&self) -> bool {
+        File::open(self.folder.join("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
+    /// Whether this folder has had its one process.
+    pub fn has_begun(&self) -> bool {
+        self.is_alive() || self.folder.join("started").exists()
+    }
+
+    /// Starts the program unless it has begun already, and waits for its end.
+    pub async fn run(&self, program: &Program, env: &Environment) -> Result<Exit> {
+        if !self.has_begun() {
+            self.launch(program, env)?;
+        }
+        self.wait().await
+    }
+
+    pub fn launch(&self, program: &Program, env: &Environment) -> Result<()> {
+        create_private_dir(&self.folder)?;
+        write_json(&self.folder.join("program.json"), program).context("describe the process")?;
+        // The lock travels as the keeper's stdin, so it is held without a gap.
+        let lock = File::create(self.folder.join("lock")).context("create the process lock")?;
+        lock.lock().context("take the process lock")?;
+        let mut command = tokio::process::Command::new(own_program()?);
+        command.arg("keep").arg(&self.folder).env_clear().envs(&env.0).current_dir("/");
+        command
+            .stdin(lock)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map(drop)
+            .context("start a keeper")
+    }
+
+    /// Waits for the end of a process that this daemon or an earlier one launched.
+    pub async fn wait(&self) -> Result<Exit> {
+        let (sender, ended) = tokio::sync::oneshot::channel();
+        let keeper = self.clone();
+        // A thread of its own: the wait may last hours, and there may be hundreds.
+        let waiter = std::thread::Builder::new().name("keeper-wait".into()).stack_size(256 << 10);
+        waiter.spawn(move || sender.send(keeper.wait_blocking())).context("wait for a process")?;
+        ended.await.context("wait for a process")
+    }
+
+    fn wait_blocking(&self) -> Exit {
+        if let Ok(lock) = File::open(self.folder.join("lock")) {
+            while lock.lock_shared().is_err_and(|error| error.kind() == std::io::ErrorKind::Interrupted) {}
+        }
+        self.read("exit.json").unwrap_or_else(|| {
+            if let Some(started) = self.read::<Started>("started") {
+                processes::end_orphans(started.keeper, started.child);
+            }
+            Exit { end: End::Lost, seconds: 0.0, at: Timestamp::now() }
+        })
+    }
+
+    /// Asks the keeper to end its process tree. One that is only now starting sees the file.
+    pub fn stop(&self) {
+        let _ = File::create(self.folder.join("stop"));
+        if let Some(started) = self.read::<Started>("started").filter(|_| self.is_alive()) {
+            processes::ask_keeper_to_stop(started.keeper);
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.folder.join(name)).ok()?).ok()
+    }
+}
+
+/// `brained` by its path, which after an upgrade leads to the new one.
+pub fn own_program() -> Result<PathBuf> {
+    brain_proto::launch::sibling("brained")
+}
+
+/// Readers see the old file or the new one, never a part.
+fn write_json(path: &Path, value: &impl Serialize) -> std::io::Result<()> {
+    let partial = path.with_added_extension("partial");
+    fs::write(&partial, serde_json::to_vec(value)?)?;
+    fs::rename(partial, path)
+}

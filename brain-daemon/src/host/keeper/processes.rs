@@ -1,0 +1,147 @@
+//! Finds and ends the processes that belong to one keeper, and no others.
+
+use rustix::process::{Pid, Signal, WaitOptions, kill_process};
+use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+/// Between TERM and KILL.
+const GRACE: Duration = Duration::from_secs(3);
+/// A process stuck in the kernel cannot be killed; the keeper does not wait for it for ever.
+const GIVE_UP: Duration = Duration::from_secs(10);
+
+/// A pid with its start time, since the number alone is reused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ProcessId {
+    pid: u32,
+    start_time: u64,
+}
+
+impl ProcessId {
+    pub fn of(pid: u32) -> ProcessId {
+        let wanted = sysinfo::Pid::from_u32(pid);
+        let system = scan(ProcessesToUpdate::Some(&[wanted]));
+        system
+            .as_ref()
+            .and_then(|system| system.process(wanted))
+            .map_or(ProcessId { pid, start_time: 0 }, ProcessId::from)
+    }
+
+    /// Whether the number now belongs to some other process.
+    fn is_reused(self) -> bool {
+        let current = ProcessId::of(self.pid).start_time;
+        current != 0 && current != self.start_time
+    }
+
+    fn signal(self, signal: Signal) {
+        if let Some(pid) = Pid::from_raw(self.pid as i32) {
+            let _ = kill_process(pid, signal);
+        }
+    }
+}
+
+impl From<&Process> for ProcessId {
+    fn from(process: &Process) -> Self {
+        // Counted from boot on Linux, where the absolute time moves whenever the clock is set.
+        let boot = if cfg!(target_os = "linux") { System::boot_time().unwrap_or(0) } else { 0 };
+        ProcessId {
+            pid: process.pid().as_u32(),
+            start_time: process.start_time().saturating_sub(boot).max(1),
+        }
+    }
+}
+
+/// On Linux, makes descendants whose parent has ended children of this process instead of init.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+/// Only for a keeper that holds its lock, which proves that the pid is still its own.
+pub fn ask_keeper_to_stop(keeper: ProcessId) {
+    keeper.signal(Signal::TERM);
+    keeper.signal(Signal::CONT);
+}
+
+/// Ends whatever is left of this keeper's child.
+pub fn end_descendants(child: u32) {
+    let reap_all = || loop {
+        match rustix::process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => return false,
+            Err(_) => return true,
+        }
+    };
+    // The usual case, in which no child and no member of the group remains, needs no scan.
+    let group_is_empty = Pid::from_raw(child as i32)
+        .is_none_or(|group| rustix::process::test_kill_process_group(group).is_err());
+    if !(reap_all() && group_is_empty) {
+        end_session(std::process::id());
+        reap_all();
+    }
+}
+
+/// Ends what a keeper left behind when it was killed.
+pub fn end_orphans(keeper: ProcessId, child: Option<ProcessId>) {
+    // After a reboot the session's number may be someone else's; only the child itself vouches for it.
+    let child_lives = child.is_some_and(|child| ProcessId::of(child.pid) == child);
+    if child_lives && !keeper.is_reused() {
+        end_session(keeper.pid);
+    }
+}
+
+/// Ends the members of a keeper's session and all their descendants: TERM, then KILL.
+fn end_session(keeper: u32) {
+    let began = Instant::now();
+    let mut known = HashSet::new();
+    loop {
+        let members = members(keeper, &known);
+        if members.is_empty() || began.elapsed() > GIVE_UP {
+            return;
+        }
+        for member in members {
+            if began.elapsed() > GRACE {
+                member.signal(Signal::KILL);
+            } else if known.insert(member) {
+                member.signal(Signal::TERM);
+                member.signal(Signal::CONT);
+            }
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// `known` keeps hold of processes whose link to the session broke when their parent ended.
+fn members(keeper: u32, known: &HashSet<ProcessId>) -> Vec<ProcessId> {
+    let Some(system) = scan(ProcessesToUpdate::All) else { return Vec::new() };
+    let session = |process: &Process| process.session_id().map(sysinfo::Pid::as_u32);
+    let mut children: HashMap<u32, Vec<&Process>> = HashMap::new();
+    let mut pending = Vec::new();
+    for process in system.processes().values() {
+        children.entry(process.parent().map_or(0, sysinfo::Pid::as_u32)).or_default().push(process);
+        if session(process) == Some(keeper) || known.contains(&process.into()) {
+            pending.push(process);
+        }
+    }
+    let (mut seen, mut members) = (HashSet::new(), Vec::new());
+    while let Some(process) = pending.pop() {
+        let pid = process.pid().as_u32();
+        // An agent's shim may have started the daemon. That, and the keepers under it, are not the agent's.
+        let is_daemon = pid != keeper && process.name() == "brained" && session(process) == Some(pid);
+        if is_daemon || !seen.insert(pid) {
+            continue;
+        }
+        pending.extend(children.get(&pid).into_iter().flatten());
+        if pid != keeper && process.status() != ProcessStatus::Zombie {
+            members.push(process.into());
+        }
+    }
+    members
+}
+
+fn scan(which: ProcessesToUpdate) -> Option<System> {
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(which, true, ProcessRefreshKind::nothing().without_tasks());
+    Some(system)
+}

@@ -1,0 +1,1 @@
+//! Splits a goal into agents without a model.

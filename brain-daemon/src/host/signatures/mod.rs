@@ -1,0 +1,1 @@
+//! Exported names and their uses, read from source code.

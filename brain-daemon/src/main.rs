@@ -1,0 +1,38 @@
+use brain_daemon::host::{keeper, runners};
+use brain_daemon::serve;
+use clap::{Parser, Subcommand};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// The Brain daemon, in the foreground. `brainctl` and the shim start it when they need it.
+#[derive(Parser)]
+#[command(name = "brained", version)]
+struct Arguments {
+    /// Serve this database instead of the one in BRAIN_HOME.
+    #[arg(long, value_name = "FILE")]
+    db_path: Option<PathBuf>,
+    /// Leave the caller's session and terminal.
+    #[arg(long, hide = true)]
+    detached: bool,
+    #[command(subcommand)]
+    helper: Option<Helper>,
+}
+
+/// What the daemon starts copies of itself for.
+#[derive(Subcommand)]
+enum Helper {
+    /// Own one child process and record how it ends.
+    #[command(hide = true)]
+    Keep { folder: PathBuf },
+    #[command(flatten)]
+    Runner(runners::Helper),
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    match arguments.helper {
+        Some(Helper::Keep { folder }) => keeper::keep(&folder),
+        Some(Helper::Runner(helper)) => helper.run(),
+        None => serve::main(arguments.db_path.as_deref(), arguments.detached),
+    }
+}

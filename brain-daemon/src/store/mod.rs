@@ -1,0 +1,87 @@
+//! The database: one writer thread, a pool of readers, and the wake-ups that follow a commit.
+
+pub mod events;
+mod open;
+mod signals;
+mod view;
+mod writer;
+
+pub use open::{copy, refuse_foreign};
+pub use signals::Subscription;
+pub use view::{Json, Tx, View};
+
+use brain_proto::{Error, Result, Timestamp};
+use r2d2_sqlite::SqliteConnectionManager;
+use signals::Signals;
+use std::path::Path;
+use std::sync::Arc;
+use writer::Writer;
+
+const READERS: u32 = 4;
+
+#[derive(Clone)]
+pub struct Store {
+    writer: Arc<Writer>,
+    readers: r2d2::Pool<SqliteConnectionManager>,
+    signals: Arc<Signals>,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Store> {
+        let signals = Arc::new(Signals::default());
+        let writer = Arc::new(Writer::start(open::for_writing(path)?, signals.clone())?);
+        let manager = SqliteConnectionManager::file(path).with_init(open::prepare_reader);
+        let pool = r2d2::Pool::builder().max_size(READERS).min_idle(Some(0)).test_on_check_out(false);
+        // Without lifetimes the pool has no reaper to wake an idle daemon.
+        let readers = pool.idle_timeout(None).max_lifetime(None).build_unchecked(manager);
+        Ok(Store { writer, readers, signals })
+    }
+
+    /// Runs `job` atomically and returns once it is committed. An error undoes this job alone.
+    /// A job must not wait for git, a process or the network: every other write waits behind it.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.writer.submit(job).await
+    }
+
+    /// Runs `query` against one consistent snapshot.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&View) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let readers = self.readers.clone();
+        crate::blocking(move || {
+            let mut connection = readers
+                .get()
+                .map_err(|error| Error::unavailable(format!("cannot read the database: {error}")))?;
+            let snapshot = connection.transaction()?;
+            query(&View::new(&snapshot, Timestamp::now()))
+        })
+        .await
+    }
+
+    /// Hears of commits that wake `topic`. Subscribe first and query second, or a change is missed.
+    pub fn subscribe(&self, topic: &str) -> Subscription {
+        self.signals.subscribe(topic)
+    }
+
+    /// Makes every later commit wait for the disk, so that a power cut loses nothing.
+    pub fn sync_every_commit(&self) {
+        self.writer.sync_every_commit();
+    }
+
+    /// Finishes the queued writes and closes the writer.
+    pub fn close(self) {
+        drop(self.readers);
+        self.writer.close();
+    }
+}
+
+/// Runs `test` in a transaction on an empty database, at a fixed time.
+#[cfg(test)]
+pub fn with_test_database<T>(test: impl FnOnce(&mut Tx) -> T) -> T {
+    let connection = open::for_writing(Path::new(":memory:")).unwrap();
+    test(&mut Tx::new(View::new(&connection, Timestamp(1_800_000_000_000))))
+}

@@ -1,0 +1,155 @@
+//! The only thread that writes. It takes one job and whatever else is already waiting, runs them in
+//! one transaction with a savepoint each, and replies only after the commit.
+
+use super::signals::Signals;
+use super::{Tx, View};
+use brain_proto::{Context, Error, Result, Timestamp};
+use rusqlite::Connection;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use tokio::sync::{mpsc, oneshot};
+
+const QUEUE: usize = 4096;
+const BATCH: usize = 256;
+
+trait Job: Send {
+    /// Returns whether the job's changes are to be kept.
+    fn run(&mut self, tx: &mut Tx) -> bool;
+    fn reply(self: Box<Self>, committed: &Result<()>);
+}
+
+struct Pending<F, T> {
+    work: Option<F>,
+    outcome: Option<Result<T>>,
+    caller: oneshot::Sender<Result<T>>,
+}
+
+impl<F: FnOnce(&mut Tx) -> Result<T> + Send, T: Send> Job for Pending<F, T> {
+    fn run(&mut self, tx: &mut Tx) -> bool {
+        self.outcome = self.work.take().and_then(|work| catch_unwind(AssertUnwindSafe(|| work(tx))).ok());
+        matches!(self.outcome, Some(Ok(_)))
+    }
+
+    fn reply(self: Box<Self>, committed: &Result<()>) {
+        let _ = self.caller.send(match (self.outcome, committed) {
+            (Some(Err(own)), _) => Err(own),
+            (_, Err(shared)) => Err(shared.clone()),
+            (Some(done), Ok(())) => done,
+            (None, Ok(())) => {
+                Err(Error::internal("the write crashed and was undone").hint("See `brainctl daemon logs`."))
+            }
+        });
+    }
+}
+
+pub struct Writer {
+    /// `None` asks the thread to end.
+    queue: mpsc::Sender<Option<Box<dyn Job>>>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+    wants_full_sync: Arc<AtomicBool>,
+}
+
+impl Writer {
+    pub fn start(connection: Connection, signals: Arc<Signals>) -> Result<Writer> {
+        let (queue, mut jobs) = mpsc::channel(QUEUE);
+        let wants_full_sync = Arc::new(AtomicBool::new(false));
+        let sync_requested = wants_full_sync.clone();
+        let work = move || {
+            let mut waiting = Vec::new();
+            while jobs.blocking_recv_many(&mut waiting, BATCH) > 0 {
+                if sync_requested.swap(false, Ordering::Relaxed) {
+                    let _ = connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
+                }
+                let closing = waiting.iter().any(Option::is_none);
+                write_batch(&connection, &signals, waiting.drain(..).flatten().collect());
+                if closing {
+                    break;
+                }
+            }
+        };
+        let thread =
+            std::thread::Builder::new().name("writer".into()).spawn(work).context("start the writer")?;
+        Ok(Writer { queue, thread: Mutex::new(Some(thread)), wants_full_sync })
+    }
+
+    pub async fn submit<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let stopping = || Error::unavailable("the daemon is stopping").hint("Try again.");
+        let (caller, reply) = oneshot::channel();
+        let job = Pending { work: Some(work), outcome: None, caller };
+        self.queue.send(Some(Box::new(job))).await.map_err(|_| stopping())?;
+        reply.await.map_err(|_| stopping())?
+    }
+
+    pub fn sync_every_commit(&self) {
+        self.wants_full_sync.store(true, Ordering::Relaxed);
+    }
+
+    pub fn close(&self) {
+        let _ = self.queue.blocking_send(None);
+        if let Some(thread) = crate::lock(&self.thread).take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+fn write_batch(connection: &Connection, signals: &Signals, mut jobs: Vec<Box<dyn Job>>) {
+    let mut topics = Vec::new();
+    let committed = transact(connection, &mut jobs, &mut topics).map_err(Error::from);
+    if let Err(error) = &committed {
+        tracing::error!("a batch of {} writes failed: {error}", jobs.len());
+        let _ = connection.execute_batch("ROLLBACK");
+        topics.clear();
+    }
+    signals.publish(&topics);
+    jobs.into_iter().for_each(|job| job.reply(&committed));
+}
+
+fn transact(
+    connection: &Connection,
+    jobs: &mut [Box<dyn Job>],
+    topics: &mut Vec<String>,
+) -> rusqlite::Result<()> {
+    let step = |sql: &str| connection.prepare_cached(sql)?.execute([]).map(drop);
+    step("BEGIN IMMEDIATE")?;
+    for job in jobs {
+        step("SAVEPOINT job")?;
+        let mut tx = Tx::new(View::new(connection, Timestamp::now()));
+        if job.run(&mut tx) {
+            topics.append(&mut tx.topics);
+        } else {
+            step("ROLLBACK TO job")?;
+        }
+        step("RELEASE job")?;
+    }
+    step("COMMIT")
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::store::Store;
+    use brain_proto::{Error, Result};
+
+    #[tokio::test]
+    async fn a_failing_or_panicking_job_undoes_only_itself() {
+        let scratch = tempfile::tempdir().unwrap();
+        let store = Store::open(&scratch.path().join("brain.db")).unwrap();
+        let job = |kind: &'static str, end: fn() -> Result<()>| {
+            store.write(move |tx| tx.emit("room", kind, ()).and_then(|()| end()))
+        };
+        let (first, failed, crashed, last) = tokio::join!(
+            job("first", || Ok(())),
+            job("failed", || Err(Error::invalid("no"))),
+            job("crashed", || panic!("scripted")),
+            job("last", || Ok(())),
+        );
+        assert!(first.is_ok() && failed.is_err() && crashed.is_err() && last.is_ok());
+        let kinds =
+            store.read(|view| view.column::<String>("SELECT kind FROM events ORDER BY seq", [])).await;
+        assert_eq!(kinds.unwrap(), ["first", "last"]);
+    }
+}

@@ -1,0 +1,48 @@
+//! The harness of the end-to-end tests: real binaries in a scratch world.
+
+mod http;
+pub mod model;
+mod programs;
+mod shim;
+mod world;
+
+pub use http::{Connection, Reply};
+pub use programs::{program, real_tools};
+pub use shim::Shim;
+pub use world::{Output, World};
+
+use std::time::{Duration, Instant};
+
+/// Far longer than anything should take; it only keeps a broken test from hanging.
+pub const PATIENCE: Duration = Duration::from_secs(180);
+
+/// Waits until `look` finds something, and returns it.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+/// Compares a generated file in the repository with `actual`. `BRAIN_BLESS=1` rewrites it instead.
+#[track_caller]
+pub fn assert_checked_in(path: &str, actual: &str) {
+    let file = programs::repository().join(path);
+    if std::env::var_os("BRAIN_BLESS").is_some() {
+        std::fs::write(&file, actual).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(&file).is_ok_and(|stored| stored == actual),
+        "{path} is out of date; run the tests with BRAIN_BLESS=1"
+    );
+}

@@ -1,0 +1,5 @@
+//! The daemon's life and its two front doors, HTTP and the shim.
+
+mod http;
+mod lifecycle;
+mod shim;
