@@ -35,7 +35,10 @@ pub const INSTRUCTIONS: &str = "Brain coordinates the agents that work on this p
     pulse now and then: a pulse delivers your messages.";
 
 fn definition(spec: &Spec) -> Value {
-    let (description, schema) = schema::arguments(spec);
+    let (description, mut schema) = schema::arguments(spec);
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.retain(|_, property| property["x-unlisted"] != true);
+    }
     // A model needs the first paragraph only; the rest is for `--help` and the reference.
     let summary = description.split("\n\n").next();
     // MCP presumes that a tool is destructive unless it says otherwise or is read-only.

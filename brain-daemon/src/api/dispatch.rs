@@ -3,7 +3,8 @@
 
 use super::metrics::Calls;
 use crate::domain::identity::{self, Contact};
-use crate::domain::{Caller, Read, Write};
+use crate::domain::{Caller, Read, Wait, Write};
+use crate::engine::coordination::waiting;
 use crate::engine::{App, Task};
 use brain_proto::client::Identity;
 use brain_proto::ops::*;
@@ -75,6 +76,17 @@ async fn write<O: Write>(app: Arc<App>, contact: Contact, body: Bytes) -> Result
         request.run(tx, &caller)
     });
     encode::<O>(&reply.await?)
+}
+
+async fn wait<O: Wait>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<Vec<u8>> {
+    let request: O = loose::from_body(&body)?;
+    let first_try = app.store.write(move |tx| {
+        let caller = identity::admit(tx, &contact)?;
+        caller.may_call(O::NAME, &O::TRAITS)?;
+        Ok((request.attempt(tx, &caller)?, request, caller))
+    });
+    let (attempt, request, caller) = first_try.await?;
+    encode::<O>(&waiting::persist(&app, request, caller, attempt).await?)
 }
 
 async fn task<O: Task>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<Vec<u8>> {

@@ -1,4 +1,6 @@
-//! Background work.
+//! The coordination tools that wait or read files, and their upkeep.
+
+pub mod waiting;
 
 use super::App;
 use std::sync::Arc;

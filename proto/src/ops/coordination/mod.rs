@@ -1,24 +1,60 @@
 //! The tools through which agents coordinate.
+//!
+//! Every listed word costs each agent tokens on each turn. So a request's first paragraph is
+//! short, and an argument marked `x-unlisted` is accepted and documented but not offered to models.
 
 mod agents;
+mod claims;
+mod messages;
 
 pub use agents::*;
+pub use claims::*;
+pub use messages::*;
 
 #[macro_export]
 macro_rules! coordination_table {
     ($then:ident) => {
         $then! {
-            write "register" Register => Registered [];
+            write "register" Register => Registered [worker];
+            read "sessions" Sessions => Vec<Session> [read_only];
+            read "status" Status => OwnStatus [worker, read_only];
+            write "pulse" Pulse => Pulsed [worker, positional(&["status", "progress"])];
+            read "agents" Agents => Roster [worker, read_only];
+
+            write "post" Post => Posted [worker];
+            task "read" ReadChannel => Vec<Message> [worker, read_only, positional(&["channel"])];
+            write "dm" Dm => DmSent [worker];
+            wait "inbox" Inbox => Vec<DirectMessage> [worker];
+            read "channels" Channels => Vec<Channel> [person, read_only];
+            read "dms" Dms => Vec<DirectMessage> [person, read_only];
+
+            wait "claim" Claim => Claimed [worker, positional(&["resource"])];
+            write "release" Release => Released [worker, positional(&["resource"])];
+            read "claims" Claims => Vec<HeldClaim> [worker, read_only];
         }
     };
 }
 
 /// A tool's name without the prefix that older prompts put before it.
 pub fn without_alias_prefix(name: &str) -> Option<&str> {
-    name.strip_prefix("brain_")
+    let starter =
+        ["tmux_", "claude_code_", "claude_session_"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    starter.filter(|bare| matches!(*bare, "wake" | "swarm")).or_else(|| name.strip_prefix("brain_"))
 }
 
 /// What to use instead of a brain-mcp tool that Brain leaves out.
-pub fn replacement_for(_name: &str) -> Option<&'static str> {
-    None
+pub fn replacement_for(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "commit" => "Use `git commit` instead. A run commits its agents' work by itself.",
+        "pr" => "Use `gh pr create` instead.",
+        "clean_branches" => {
+            "Use `brainctl gc` for Brain's branches, and `git branch -d` for your own, instead."
+        }
+        "security_scan" => {
+            "Use a scanner such as gitleaks or semgrep instead: list it as a check in brain.toml, and `gate` runs it."
+        }
+        "feature_dev" => "Use `workflow_run` instead, or `brainctl run \"TASK\"`.",
+        "daemon_status" => "Use `brainctl daemon status` instead, or `agents` to see who is working.",
+        _ => return None,
+    })
 }

@@ -1,0 +1,50 @@
+//! Calls that wait. They hold no connection meanwhile, and wake on the commit that concerns them.
+
+use crate::domain::{Attempt, Caller, Wait, channels};
+use crate::engine::{App, Task};
+use brain_proto::ops::{Message, ReadChannel};
+use brain_proto::{MAX_WAIT_SECONDS, Result};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::{Instant, sleep_until};
+
+/// Repeats a blocked attempt until it succeeds or its caller's time is up.
+pub async fn persist<O: Wait>(
+    app: &App,
+    request: O,
+    caller: Caller,
+    first: Attempt<O::Reply>,
+) -> Result<O::Reply> {
+    let seconds = request.wait_seconds().filter(|seconds| *seconds > 0.0);
+    let (Some(blocked), Some(seconds)) = (first.blocked, seconds) else { return Ok(first.reply) };
+    let deadline = Instant::now() + Duration::from_secs_f64(seconds.min(MAX_WAIT_SECONDS));
+    let mut changes = app.store.subscribe(&blocked.topic);
+    let call = Arc::new((request, caller));
+    loop {
+        let call = call.clone();
+        let attempt = app.store.write(move |tx| call.0.attempt(tx, &call.1)).await?;
+        let Some(blocked) = attempt.blocked.filter(|_| Instant::now() < deadline) else {
+            return Ok(attempt.reply);
+        };
+        let lapses = blocked.until.map_or(deadline, |until| Instant::now() + until.remaining());
+        tokio::select! {
+            () = changes.changed() => {}
+            () = sleep_until(lapses.min(deadline)) => {}
+            () = app.stopped() => return Ok(attempt.reply),
+        }
+    }
+}
+
+impl Task for ReadChannel {
+    async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Vec<Message>> {
+        let look = || {
+            let (request, room) = (self.clone(), caller.room.clone());
+            app.store.read(move |view| {
+                let posts = channels::read(view, &room, &request)?;
+                Ok(if posts.is_empty() { ControlFlow::Continue(posts) } else { ControlFlow::Break(posts) })
+            })
+        };
+        app.wait_for(&channels::topic(&caller.room), self.wait_seconds.unwrap_or(0.0), look).await
+    }
+}

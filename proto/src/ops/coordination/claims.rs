@@ -1,0 +1,92 @@
+//! Reservations of files, folders, globs and named resources.
+
+use crate::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Reserve files, folders or globs, all or none. Again to renew.
+///
+/// Any other word names a resource of your own. Without `ttl` a claim lasts until its holder is
+/// gone, or for 600 s if it has no shim. With `wait_seconds` (at most 25) a refusal waits for the holder.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Claim {
+    pub resource: Option<String>,
+    #[serde(default)]
+    pub resources: Vec<String>,
+    /// Seconds.
+    pub ttl: Option<f64>,
+    pub wait_seconds: Option<f64>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Claimed {
+    pub claimed: bool,
+    /// The first resource that was granted or refused, relative to the project's root.
+    pub resource: String,
+    /// All that were granted, if more than one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<String>,
+    /// When refused, who is in the way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// When refused, what the owner holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<String>,
+    /// When the claim, or the one in the way, ends. Null: when its holder releases it or is gone.
+    pub expires_at: Option<Timestamp>,
+}
+
+/// Release your claims.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Release {
+    pub resource: Option<String>,
+    #[serde(default)]
+    #[schemars(extend("x-unlisted" = true))]
+    pub resources: Vec<String>,
+    #[serde(default)]
+    pub all: bool,
+    /// Take it from its holder, who is told. Only the user may.
+    #[serde(default)]
+    #[schemars(extend("x-unlisted" = true))]
+    pub force: bool,
+    /// With `force`: only in this run.
+    #[schemars(extend("x-unlisted" = true))]
+    pub run: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Released {
+    pub released: bool,
+    pub resource: Option<String>,
+    /// All that were released, if more than one was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<String>,
+    /// Who holds it, if that is someone else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+}
+
+/// List held claims.
+///
+/// An agent of a run sees those that it can conflict with; anyone else sees every room and run.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Claims {
+    #[serde(default)]
+    pub current_room: bool,
+    /// At most this many (1,000).
+    #[schemars(extend("x-unlisted" = true))]
+    pub limit: Option<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct HeldClaim {
+    pub resource: String,
+    pub owner_id: String,
+    pub owner_name: String,
+    pub room: String,
+    /// The run to which it is confined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    pub expires_at: Option<Timestamp>,
+    pub claimed_at: Timestamp,
+}
