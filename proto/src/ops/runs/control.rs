@@ -1,0 +1,145 @@
+//! Looking at a run, and acting on it. `run` is an id, a unique start of one, or `last`.
+
+use super::{CommitOptions, GateOptions, LimitOptions};
+use crate::Environment;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// List runs, the newest first.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ListRuns {
+    /// Those of every project.
+    pub all_rooms: bool,
+    /// At most this many [default: 50].
+    pub limit: Option<u32>,
+}
+
+/// Report on a run.
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct ShowRun {
+    /// The run's id, or `last`.
+    pub run: String,
+}
+
+/// Wait up to 25 s for a run to end, then report on it.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct WaitForRun {
+    pub run: String,
+    pub wait_seconds: Option<f64>,
+}
+
+/// Stop a run. Its work is kept.
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct CancelRun {
+    /// The run's id, or `last`.
+    pub run: String,
+}
+
+/// Carry on a paused, failed or cancelled run from what had passed.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct ResumeRun {
+    /// The run's id, or `last`.
+    pub run: String,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub limits: LimitOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub gate: GateOptions,
+    #[arg(skip)]
+    pub env: Option<Environment>,
+}
+
+/// Land a run that passed but is still on its branch.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct LandRun {
+    /// The run's id, or `last`.
+    pub run: String,
+    /// Of a run that failed, land the largest set of agents' changes that passes.
+    #[arg(long)]
+    #[serde(default)]
+    pub passing: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub commit: CommitOptions,
+    #[arg(skip)]
+    pub env: Option<Environment>,
+}
+
+/// Take a landed run back, keeping whatever was done since.
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct UndoRun {
+    /// The run's id, or `last`.
+    pub run: String,
+    #[arg(skip)]
+    pub env: Option<Environment>,
+}
+
+/// Print a run's changes as a patch.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DiffRun {
+    /// The run's id, or `last`.
+    pub run: String,
+    /// Only this agent's.
+    pub agent: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RunDiff {
+    pub diff: String,
+    /// The patch went past 8 MiB and was cut.
+    pub truncated: bool,
+}
+
+/// Read what a run's agents printed.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RunLogs {
+    pub run: String,
+    /// Only this agent's.
+    pub agent: Option<String>,
+    /// The CLI's own events instead of their readable form.
+    #[serde(default)]
+    pub raw: bool,
+    /// The `cursor` of the last reply, to get only what is new.
+    pub cursor: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Logs {
+    pub logs: Vec<AgentLog>,
+    pub cursor: String,
+    /// Nothing more will be printed.
+    pub ended: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AgentLog {
+    pub agent: String,
+    pub start: usize,
+    pub reason: super::Reason,
+    /// At most the last 256 KiB of each of stdout and stderr.
+    pub text: String,
+    /// Holds the prompt and the whole output.
+    pub folder: PathBuf,
+}
+
+/// Free what ended runs left behind. Unsaved work is saved first, or nothing of it is removed.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Gc {
+    /// Say what would happen, and change nothing.
+    pub dry_run: bool,
+    /// Remove the logs of runs that ended more than this many days ago [default: 30].
+    pub days: Option<f64>,
+    pub env: Option<Environment>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Collected {
+    pub dry_run: bool,
+    pub removed: Vec<PathBuf>,
+    /// What stays because its work could not be saved, with the cause.
+    pub kept: Vec<String>,
+}

@@ -1,0 +1,97 @@
+//! The pipeline file: brain-mcp's format, with a few additions.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Phases that run in order, with a gate after each.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Pipeline {
+    /// The goal, and the task of each agent that has none of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// The runner of each agent that names none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cli: Option<String>,
+    /// A shell command that stands in for a runner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cmd: Option<String>,
+    /// False turns the gate off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate: Option<bool>,
+    /// Commands that replace the detected checks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
+    /// Seconds per agent start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<f64>,
+    /// Repair rounds per gate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_gate_retries: Option<u32>,
+    pub phases: Vec<Phase>,
+    /// Short for a single phase.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<PipelineAgent>,
+    #[serde(flatten)]
+    pub unused: Unused,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Phase {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// False runs the agents one after another, each on the work of those before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parallel: Option<bool>,
+    /// What the phase is for; its agents are told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objective: Option<String>,
+    /// A remark for the file's readers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    pub agents: Vec<PipelineAgent>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PipelineAgent {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    /// Its scope: files, folders and globs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// Agents whose work must pass the gate before this one starts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<String>,
+    /// What must hold when it is done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub acceptance: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cli: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cmd: Option<String>,
+    /// Seconds to wait before its first start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay: Option<f64>,
+    #[serde(flatten)]
+    pub unused: UnusedByAgent,
+}
+
+macro_rules! unused_fields {
+    ($name:ident: $($field:ident),+) => {
+        /// Fields that brain-mcp's files may hold. They are accepted and have no effect.
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+        pub struct $name {
+            $(#[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<Value>),+
+        }
+    };
+}
+unused_fields!(Unused: name, description, cwd, mode, thinking_level, thinking_budgets);
+unused_fields!(UnusedByAgent: phase, workspace, isolation, thinking_level, thinking_budgets, model_confidence, model_reasoning);

@@ -1,0 +1,184 @@
+//! What a run says about itself.
+
+use super::Pipeline;
+use crate::{Timestamp, word_enum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+word_enum! {
+    RunStatus { Running = "running", Paused = "paused", Passed = "passed", Failed = "failed", Cancelled = "cancelled" }
+}
+
+word_enum! {
+    Stage { Planning = "planning", Working = "working", Gating = "gating", Repairing = "repairing", Landing = "landing", Stopping = "stopping", Ended = "ended" }
+}
+
+word_enum! {
+    /// Why an agent is started.
+    Reason { Task = "task", Repair = "repair", Conflict = "conflict", Recover = "recover", Message = "message" }
+}
+
+word_enum! {
+    MemberStatus {
+        Waiting = "waiting", Queued = "queued", Working = "working", Paused = "paused",
+        Done = "done", Failed = "failed", Skipped = "skipped", Cancelled = "cancelled",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RunReport {
+    pub id: String,
+    pub status: RunStatus,
+    /// At least one check ran on exactly the final tree, and all were clean.
+    pub verified: bool,
+    pub landed: bool,
+    pub branch: String,
+    pub agents: Vec<AgentReport>,
+    pub gates: Vec<GateReport>,
+    pub task: String,
+    pub room: String,
+    pub stage: Stage,
+    /// Why it failed, paused or could not land.
+    pub reason: Option<String>,
+    /// What to do about that.
+    pub hint: Option<String>,
+    /// It is paused, or it passed but could not land.
+    pub needs_person: bool,
+    /// When a paused run goes on by itself.
+    pub resumes_at: Option<Timestamp>,
+    /// The commit that landed; null if the result arrived as uncommitted changes.
+    pub commit: Option<String>,
+    pub notes: Vec<String>,
+    pub files: Vec<String>,
+    pub contracts: usize,
+    pub memories: usize,
+    pub tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub planner: Option<AgentReport>,
+    /// The plan of a dry run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Pipeline>,
+}
+
+impl RunReport {
+    /// Whether nothing more happens without a person.
+    pub fn has_ended(&self) -> bool {
+        self.stage == Stage::Ended
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.status {
+            _ if self.needs_person => 3,
+            RunStatus::Failed | RunStatus::Cancelled => 1,
+            RunStatus::Running | RunStatus::Paused | RunStatus::Passed => 0,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct AgentReport {
+    pub name: String,
+    pub status: MemberStatus,
+    pub starts: usize,
+    pub files: Vec<String>,
+    pub tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub cli: String,
+    pub model: Option<String>,
+    pub phase: String,
+    pub depends_on: Vec<String>,
+    /// What it is doing, or why it stopped.
+    pub progress: Option<String>,
+    /// It is working but has not called Brain for a minute.
+    pub stale: bool,
+    pub attempts: Vec<Attempt>,
+}
+
+/// One start of an agent.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Attempt {
+    pub reason: Reason,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    /// The commit that holds its work.
+    pub commit: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct GateReport {
+    pub passed: bool,
+    pub errors: Vec<GateError>,
+    /// How many errors there were, of which `errors` holds the first.
+    pub error_count: usize,
+    pub checks: Vec<CheckReport>,
+    pub commit: String,
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GateError {
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub message: String,
+    /// Who is to repair it.
+    pub agents: Vec<String>,
+    pub check: String,
+    pub test: Option<String>,
+    /// The smallest set of agents whose changes cause it, where experiment found one.
+    pub cause: Vec<String>,
+    /// How the agent was chosen.
+    pub why: String,
+}
+
+impl GateError {
+    /// `file:line`, or else the test or the check.
+    pub fn place(&self) -> String {
+        match (&self.file, self.line, &self.test) {
+            (Some(file), Some(line), None) => format!("{file}:{line}"),
+            (Some(file), Some(line), Some(test)) => format!("{test} ({file}:{line})"),
+            (_, _, Some(test)) => test.clone(),
+            (Some(file), None, None) => file.clone(),
+            (None, _, None) => self.check.clone(),
+        }
+    }
+}
+
+word_enum! {
+    CheckOutcome {
+        Clean = "clean",
+        Failed = "failed",
+        /// Its only errors were there before the run.
+        FailedBefore = "failed_before",
+        /// It failed and then passed on the same tree.
+        Flaky = "flaky",
+        NoTests = "no_tests",
+        CouldNotRun = "could_not_run",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CheckReport {
+    pub name: String,
+    pub outcome: CheckOutcome,
+    pub seconds: f64,
+    /// The whole output.
+    pub log: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RunSummary {
+    pub id: String,
+    pub status: RunStatus,
+    pub verified: bool,
+    pub landed: bool,
+    pub agents: usize,
+    pub task: String,
+    pub room: String,
+    pub cost_usd: Option<f64>,
+    pub started_at: Timestamp,
+}
