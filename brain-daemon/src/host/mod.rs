@@ -3,8 +3,12 @@
 pub mod blame;
 pub mod checkers;
 pub mod config;
+pub mod files;
+pub mod git;
 pub mod keeper;
 pub mod model;
 pub mod planning;
+pub mod project;
+pub mod provision;
 pub mod runners;
 pub mod signatures;

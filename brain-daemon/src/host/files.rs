@@ -1,0 +1,62 @@
+//! Whole folders and the ends of large files.
+
+use brain_proto::{Context, Result};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+/// A folder's entries in order; none if it cannot be read.
+pub fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut entries: Vec<PathBuf> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    entries.sort();
+    entries
+}
+
+/// Removes a file or a folder, if it is there. Links are not followed.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Err(_) => Ok(()),
+        Ok(found) if !found.is_dir() => fs::remove_file(path),
+        // Go's module cache, for one, makes its folders read-only.
+        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
+            for folder in walk(path).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir())) {
+                fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700))?;
+            }
+            fs::remove_dir_all(path)
+        }),
+    };
+    removed.context(format_args!("remove {}", path.display()))
+}
+
+/// The disk space under `path`; counting stops once it is past `limit`.
+pub fn size_up_to(path: &Path, limit: u64) -> u64 {
+    let mut total = 0;
+    for entry in walk(path) {
+        total += entry.metadata().map_or(0, |file| file.blocks() * 512);
+        if total > limit {
+            break;
+        }
+    }
+    total
+}
+
+/// `path` and everything under it, parents first.
+pub fn walk(path: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<> {
+    ignore::WalkBuilder::new(path).standard_filters(false).build().flatten()
+}
+
+/// At most the last `max` bytes after `offset`, and the offset at which they end.
+pub fn read_from(path: &Path, offset: u64, max: u64) -> io::Result<(Vec<u8>, u64)> {
+    let mut file = File::open(path)?;
+    let start = offset.max(file.metadata()?.len().saturating_sub(max));
+    file.seek(SeekFrom::Start(start))?;
+    let mut bytes = Vec::new();
+    let read = file.take(max).read_to_end(&mut bytes)?;
+    Ok((bytes, start + read as u64))
+}
+
+/// The last `max` bytes of a file as text; empty if there is no such file.
+pub fn tail(path: &Path, max: u64) -> String {
+    read_from(path, 0, max).map(|(bytes, _)| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
+}

@@ -1,0 +1,157 @@
+//! Commits, refs, diffs and merges, all without a checkout.
+
+use super::{Git, Oid};
+use brain_proto::{Context, Error, Result};
+use std::collections::BTreeSet;
+
+/// A path that differs between two trees.
+#[derive(Debug, Clone)]
+pub struct FileChange {
+    pub path: String,
+    pub old_mode: String,
+    pub new_mode: String,
+    pub old: Oid,
+    pub new: Oid,
+}
+
+impl FileChange {
+    pub fn is_added(&self) -> bool {
+        self.old_mode == "000000"
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.new_mode == "160000"
+    }
+}
+
+#[derive(Debug)]
+pub struct Merged {
+    /// Holds conflict markers if there are conflicts.
+    pub tree: Oid,
+    pub conflicts: Vec<String>,
+}
+
+impl Git {
+    pub async fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        self.ask(["rev-parse", "--verify", "--quiet", "--end-of-options", revision]).await
+    }
+
+    pub async fn tree_of(&self, commit: &str) -> Result<Oid> {
+        let tree = self.resolve(&format!("{commit}^{{tree}}")).await?;
+        tree.ok_or_else(|| Error::not_found(format!("commit {commit} is no longer in {}", self.folder.display())))
+    }
+
+    pub async fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        Ok(older == newer || self.ask(["merge-base", "--is-ancestor", older, newer]).await?.is_some())
+    }
+
+    /// A commit in Brain's name.
+    pub async fn commit(&self, tree: &str, parents: &[&str], author: &str, message: &str) -> Result<Oid> {
+        let parents = parents.iter().flat_map(|parent| ["-p", parent]);
+        let command = self.command(["commit-tree", "--no-gpg-sign", tree].into_iter().chain(parents));
+        command.as_brain(author).input(message.replace('\0', "") + "\n").text().await
+    }
+
+    /// Moves refs together or not at all. `HEAD` is detached rather than followed.
+    pub async fn set_refs(&self, refs: &[(&str, &str)]) -> Result<()> {
+        self.transact_refs(refs, "commit").await
+    }
+
+    /// Fails if `set_refs` would, and changes nothing.
+    pub async fn try_refs(&self, refs: &[(&str, &str)]) -> Result<()> {
+        self.transact_refs(refs, "abort").await
+    }
+
+    async fn transact_refs(&self, refs: &[(&str, &str)], ending: &str) -> Result<()> {
+        let updates: String = refs.iter().map(|(name, commit)| format!("update {name}\0{commit}\0\0")).collect();
+        let command = self.command(["-c", "core.filesRefLockTimeout=2000", "update-ref", "--no-deref", "-z", "--stdin"]);
+        command.as_brain("Brain").input(format!("start\0{updates}prepare\0{ending}\0")).text().await.map(drop)
+    }
+
+    pub async fn files(&self, commit: &str) -> Result<Vec<String>> {
+        self.entries(["ls-tree", "-r", "-z", "--name-only", commit]).await
+    }
+
+    /// A file's text in a commit, if it is there.
+    pub async fn file(&self, commit: &str, path: &str) -> Result<Option<String>> {
+        let output = self.command(["cat-file", "blob", &format!("{commit}:{path}")]).output().await?;
+        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
+    }
+
+    pub async fn changes(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        let entries = self.entries(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]).await?;
+        let change = |[fields, path]: &[String; 2]| {
+            let mut fields = fields.trim_start_matches(':').split(' ').map(str::to_owned);
+            Some(FileChange { old_mode: fields.next()?, new_mode: fields.next()?, old: fields.next()?, new: fields.next()?, path: path.clone() })
+        };
+        Ok(entries.as_chunks().0.iter().filter_map(change).collect())
+    }
+
+    pub async fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        Ok(self.changes(from, to).await?.into_iter().map(|change| change.path).collect())
+    }
+
+    /// The files in which existing lines were changed or removed.
+    pub async fn rewritten_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let entries = self.entries(["diff-tree", "-r", "-z", "--no-renames", "--numstat", from, to]).await?;
+        let rewritten = |entry: &String| match entry.splitn(3, '\t').collect::<Vec<_>>()[..] {
+            [_, removed, path] if removed != "0" => Some(path.to_owned()),
+            _ => None,
+        };
+        Ok(entries.iter().filter_map(rewritten).collect())
+    }
+
+    /// A patch with `context` lines around each change, limited to `paths` if any are given.
+    pub async fn patch(&self, from: &str, to: &str, context: u32, paths: &[String]) -> Result<String> {
+        let context = format!("-U{context}");
+        let arguments = ["diff-tree", "-r", "-p", "-M", &context, from, to, "--"].into_iter().chain(paths.iter().map(String::as_str));
+        Ok(String::from_utf8_lossy(&self.command(arguments).checked().await?.stdout).into_owned())
+    }
+
+    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merged> {
+        let command = self.command(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs]);
+        let (clean, listing) = command.yes_or_no().await?;
+        let mut entries = listing.split('\0').filter(|entry| !entry.is_empty()).map(str::to_owned);
+        let tree = entries.next().ok_or_else(|| Error::internal(format!("git cannot merge {ours} and {theirs}")))?;
+        let mut conflicts: Vec<String> = entries.collect();
+        if !clean && conflicts.is_empty() {
+            // A clash between renamed folders belongs to no one file.
+            conflicts.push(".".into());
+        }
+        Ok(Merged { tree, conflicts })
+    }
+
+    /// Applies the change `from`..`to` to `onto`, as a cherry-pick would. Each may be a tree or a commit.
+    pub async fn apply(&self, onto: &str, from: &str, to: &str) -> Result<Merged> {
+        if onto == from {
+            return Ok(Merged { tree: self.tree_of(to).await?, conflicts: Vec::new() });
+        }
+        // Older gits take no `--merge-base`, so the three trees get a little history of their own.
+        let base = self.commit(&format!("{from}^{{tree}}"), &[], "Brain", "base").await?;
+        let side = async |tree: &str| self.commit(&format!("{tree}^{{tree}}"), &[&base], "Brain", "side").await;
+        let (ours, theirs) = tokio::try_join!(side(onto), side(to))?;
+        self.merge(&ours, &theirs).await
+    }
+
+    /// The tree of `base` with all these changes, if no two of them come near the same path.
+    /// It takes three git commands however many agents there are.
+    pub async fn overlay(&self, base: &str, changes: &[&FileChange]) -> Result<Option<Oid>> {
+        let paths: BTreeSet<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+        let under_another = |path: &&str| path.match_indices('/').any(|(end, _)| paths.contains(&path[..end]));
+        // A removal may be half of a rename, which only a real merge follows; a name that is not
+        // UTF-8 did not survive being read.
+        let needs_merge = |change: &&FileChange| change.new_mode == "000000" || change.path.contains(char::REPLACEMENT_CHARACTER);
+        if paths.len() < changes.len() || paths.iter().any(under_another) || changes.iter().any(needs_merge) {
+            return Ok(None);
+        }
+        let scratch = tempfile::tempdir().context("make a scratch folder")?;
+        let index = scratch.path().join("index");
+        let entries: String = changes.iter().map(|change| format!("{} {}\t{}\0", change.new_mode, change.new, change.path)).collect();
+        self.command(["read-tree", base]).index(&index).checked().await?;
+        self.command(["update-index", "-z", "--index-info"]).index(&index).input(entries).checked().await?;
+        self.command(["write-tree"]).index(&index).text().await.map(Some)
+    }
+}
