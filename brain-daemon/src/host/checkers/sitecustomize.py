@@ -1,0 +1,62 @@
+"""Makes Python import the tree under test where it would import the user's checkout.
+
+An editable install names the checkout by its absolute path, in a .pth file or an import hook.
+Python loads this module at start-up, after those, in whichever environment the check uses.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import machinery, util
+
+CHECKOUT = os.path.realpath(os.environ.get("BRAIN_CHECKOUT", os.devnull))
+TREE = os.path.realpath(os.environ.get("BRAIN_TREE", os.devnull))
+STANDARD: tuple[object, ...] = (machinery.BuiltinImporter, machinery.FrozenImporter, machinery.PathFinder)
+HERE = os.path.dirname(os.path.realpath(__file__))
+
+
+def is_within(path: str, folder: str) -> bool:
+    return (path + os.sep).startswith(folder + os.sep)
+
+
+def in_tree(path: str) -> str:
+    """Where the tree has what `path` names in the checkout. Installed packages stay where they are."""
+    real = os.path.realpath(path)
+    others = [TREE, HERE, os.path.realpath(sys.prefix), os.path.realpath(sys.base_prefix)]
+    stays = any(is_within(real, other) and not is_within(CHECKOUT, other) for other in others)
+    if stays or not is_within(real, CHECKOUT) or "site-packages" in real.split(os.sep):
+        return path
+    return TREE + real[len(CHECKOUT) :]
+
+
+class Redirect:
+    """Overrules import hooks that would load a module from the checkout."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> machinery.ModuleSpec | None:
+        for hook in HOOKS:
+            spec = hook.find_spec(name, path)  # type: ignore[arg-type]
+            if spec is None or not spec.origin or not os.path.isabs(spec.origin):
+                continue
+            moved = in_tree(spec.origin)
+            if moved == spec.origin:
+                return None
+            if not os.path.exists(moved):
+                why = f"No module named {name!r} in the tree under test; only the main checkout has it"
+                raise ModuleNotFoundError(why, name=name)
+            return util.spec_from_file_location(name, moved)
+        return None
+
+
+def load_hidden_namesake() -> None:
+    """Runs the sitecustomize that this one hides, if there is one."""
+    spec = machinery.PathFinder.find_spec("sitecustomize", [p for p in sys.path if os.path.realpath(p) != HERE])
+    if spec is not None and spec.loader is not None:
+        spec.loader.exec_module(util.module_from_spec(spec))
+
+
+HOOKS = [hook for hook in sys.meta_path if hook not in STANDARD and hasattr(hook, "find_spec")]
+sys.path[:] = [in_tree(entry) if os.path.isabs(entry) else entry for entry in sys.path]
+sys.meta_path.insert(0, Redirect)
+load_hidden_namesake()
