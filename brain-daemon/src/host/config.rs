@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-const SECTIONS: [&str; 7] =
-    ["daemon", "run", "runners", "memory", "retention", "listener", "templates"];
+const SECTIONS: [&str; 7] = ["daemon", "run", "runners", "memory", "retention", "listener", "templates"];
 
 /// One `[section]`, or its defaults if the file or the section is absent.
 pub fn section<T: DeserializeOwned + JsonSchema + Default>(paths: &Paths, name: &str) -> Result<T> {

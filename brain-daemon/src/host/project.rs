@@ -62,12 +62,17 @@ impl ProjectSettings {
     /// With the text of a `brain.toml` that was read from a commit.
     pub fn from_text(root: &Path, text: Option<&str>, paths: &Paths) -> Result<ProjectSettings> {
         let path = root.join(FILE);
-        let mut value = document::Format::Toml.parse(text.unwrap_or_default()).map_err(|error| document::in_file(&path, error))?;
+        let mut value = document::Format::Toml
+            .parse(text.unwrap_or_default())
+            .map_err(|error| document::in_file(&path, error))?;
         if let Some(fields) = value.as_object_mut() {
             // The flag is `--check`, and a command may well hold a comma.
             for name in ["check", "checks"] {
                 if let Some(checks) = fields.remove(name) {
-                    fields.insert("checks".into(), if checks.is_string() { vec![checks].into() } else { checks });
+                    fields.insert(
+                        "checks".into(),
+                        if checks.is_string() { vec![checks].into() } else { checks },
+                    );
                 }
             }
         }

@@ -8,7 +8,8 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-const ALWAYS: [&str; 7] = [".env", ".env.local", ".env.*.local", ".env.test", ".env.development", "node_modules", ".venv"];
+const ALWAYS: [&str; 7] =
+    [".env", ".env.local", ".env.*.local", ".env.test", ".env.development", "node_modules", ".venv"];
 /// Provided only if the project ignores them, since otherwise they may be source.
 const IF_IGNORED: [&str; 4] = [".env.*", "venv", ".npmrc", "vendor"];
 const MAX_REWRITTEN_BYTES: u64 = 256 << 10;
@@ -17,11 +18,20 @@ const MAX_REWRITTEN_BYTES: u64 = 256 << 10;
 pub async fn find(git: &Git, copy: &[String]) -> Result<Vec<String>> {
     let included = document::read_text(&git.folder.join(".worktreeinclude"))?.unwrap_or_default();
     let included = included.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let named: Vec<String> = ALWAYS.into_iter().chain(included).chain(copy.iter().map(|path| path.trim_start_matches("./"))).map(str::to_owned).collect();
+    let named: Vec<String> = ALWAYS
+        .into_iter()
+        .chain(included)
+        .chain(copy.iter().map(|path| path.trim_start_matches("./")))
+        .map(str::to_owned)
+        .collect();
     let doubtful = IF_IGNORED.map(String::from);
-    let (mut paths, doubtful) = tokio::try_join!(git.untracked_matching(&named), git.untracked_matching(&doubtful))?;
+    let (mut paths, doubtful) =
+        tokio::try_join!(git.untracked_matching(&named), git.untracked_matching(&doubtful))?;
     if !doubtful.is_empty() {
-        let ask = git.command(["check-ignore", "-z", "--stdin"]).env("GIT_LITERAL_PATHSPECS", "0").input(doubtful.join("\0"));
+        let ask = git
+            .command(["check-ignore", "-z", "--stdin"])
+            .env("GIT_LITERAL_PATHSPECS", "0")
+            .input(doubtful.join("\0"));
         paths.extend(ask.yes_or_no().await?.1.split_terminator('\0').map(str::to_owned));
     }
     paths.sort();
@@ -38,7 +48,12 @@ pub fn copy(paths: &[String], from: &Path, to: &Path) -> Result<()> {
         let copied = fs::create_dir_all(target.parent().unwrap_or(to)).and_then(|()| {
             files::walk(&source).try_for_each(|entry| {
                 let below = entry.path().strip_prefix(&source).unwrap_or(Path::new(""));
-                copy_entry(entry.path(), &if below.as_os_str().is_empty() { target.clone() } else { target.join(below) }, from, to)
+                copy_entry(
+                    entry.path(),
+                    &if below.as_os_str().is_empty() { target.clone() } else { target.join(below) },
+                    from,
+                    to,
+                )
             })
         });
         copied.context(format_args!("copy {path} into the worktree"))?;
@@ -77,17 +92,22 @@ fn copy_entry(source: &Path, target: &Path, from: &Path, to: &Path) -> io::Resul
 fn may_name_its_checkout(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let in_folder = |folder: &str| file.parent().is_some_and(|parent| parent.ends_with(folder));
-    let is_editable = name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__");
+    let is_editable =
+        name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__");
     in_folder("bin") || in_folder(".bin") || (is_editable && in_folder("site-packages"))
 }
 
 fn repoint(file: &Path, from: &Path, to: &Path) -> io::Result<()> {
     let Ok(text) = fs::read_to_string(file) else { return Ok(()) };
-    let whole_path = regex::Regex::new(&format!(r#"(?m){}([/"':\s]|$)"#, regex::escape(&from.to_string_lossy()))).map_err(io::Error::other)?;
+    let whole_path =
+        regex::Regex::new(&format!(r#"(?m){}([/"':\s]|$)"#, regex::escape(&from.to_string_lossy())))
+            .map_err(io::Error::other)?;
     match whole_path.replace_all(&text, |found: &regex::Captures| format!("{}{}", to.display(), &found[1])) {
         std::borrow::Cow::Owned(changed) => {
             let permissions = file.metadata()?.permissions();
-            fs::remove_file(file).and_then(|()| fs::write(file, changed)).and_then(|()| fs::set_permissions(file, permissions))
+            fs::remove_file(file)
+                .and_then(|()| fs::write(file, changed))
+                .and_then(|()| fs::set_permissions(file, permissions))
         }
         std::borrow::Cow::Borrowed(_) => Ok(()),
     }
@@ -104,6 +124,9 @@ fn a_copy_has_no_way_back_into_the_checkout() {
 
     copy(&[".venv".into()], &from, &to).unwrap();
     let copied = to.join(".venv/lib/site-packages");
-    assert_eq!(fs::read_to_string(copied.join("app.pth")).unwrap(), format!("{}/src\n{}-other\n", to.display(), from.display()));
+    assert_eq!(
+        fs::read_to_string(copied.join("app.pth")).unwrap(),
+        format!("{}/src\n{}-other\n", to.display(), from.display())
+    );
     assert_eq!(fs::read_link(copied.join("app")).unwrap(), to.join("src"));
 }

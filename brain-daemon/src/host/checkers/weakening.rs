@@ -112,7 +112,7 @@ fn parse(diff: &str) -> Vec<FileDiff<'_>> {
     files
 }
 
-fn is_test_file(path: &str) -> bool {
+pub fn is_test_file(path: &str) -> bool {
     pattern!(r"(^|/)(test_[^/]*\.(py|sh)|[^/]*(_test\.\w+|\.(test|spec)\.\w+)|(tests?|__tests__)/[^/]*\.(rs|sh|[cm]?[jt]sx?))$")
         .is_match(path)
 }

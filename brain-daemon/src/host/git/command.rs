@@ -11,12 +11,26 @@ use tokio::sync::Semaphore;
 
 /// Inherited from a hook or a rebase, these would point git at some other repository.
 pub const REPOSITORY_VARIABLES: [&str; 8] = [
-    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE", "GIT_PREFIX", "GIT_SHALLOW_FILE",
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_SHALLOW_FILE",
 ];
 
 const SETTINGS: [&str; 9] = [
-    "core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "core.splitIndex=false", "core.safecrlf=false",
-    "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false", "rerere.enabled=false",
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+    "rerere.enabled=false",
 ];
 
 /// A run with hundreds of agents must not start hundreds of checkouts at once.
@@ -34,13 +48,25 @@ pub struct Git {
 
 impl Git {
     pub fn new(folder: &Path, shadow: Option<&Path>, env: &Environment) -> Result<Git> {
-        let program = env.which("git").ok_or_else(|| Error::missing_tool("git is not on PATH").hint("Install git 2.38 or later."))?;
+        let program = env
+            .which("git")
+            .ok_or_else(|| Error::missing_tool("git is not on PATH").hint("Install git 2.38 or later."))?;
         let mut env = env.clone();
         env.0.retain(|name, _| !REPOSITORY_VARIABLES.contains(&name.as_str()));
-        for (name, value) in [("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_LITERAL_PATHSPECS", "1")] {
+        for (name, value) in [
+            ("LC_ALL", "C"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_OPTIONAL_LOCKS", "0"),
+            ("GIT_LITERAL_PATHSPECS", "1"),
+        ] {
             env.set(name, value);
         }
-        Ok(Git { folder: folder.to_owned(), program: program.into(), env: Arc::new(env), shadow: shadow.map(Path::to_owned) })
+        Ok(Git {
+            folder: folder.to_owned(),
+            program: program.into(),
+            env: Arc::new(env),
+            shadow: shadow.map(Path::to_owned),
+        })
     }
 
     /// The same git in a worktree or a submodule, which finds its own git directory.
@@ -59,7 +85,10 @@ impl Git {
         command.env("GIT_CEILING_DIRECTORIES", self.folder.parent().unwrap_or(&self.folder));
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         let arguments: Vec<A> = arguments.into_iter().collect();
-        let verb = arguments.iter().map(|word| word.as_ref().to_string_lossy()).find(|word| word != "-c" && !word.contains('='));
+        let verb = arguments
+            .iter()
+            .map(|word| word.as_ref().to_string_lossy())
+            .find(|word| word != "-c" && !word.contains('='));
         let verb = verb.unwrap_or_default().into_owned();
         command.args(arguments);
         Invocation { command, verb, input: None }
@@ -71,27 +100,35 @@ impl Git {
     }
 
     /// Runs a command for which exit code 1 means "no".
-    pub async fn ask<A: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = A>) -> Result<Option<String>> {
+    pub async fn ask<A: AsRef<OsStr>>(
+        &self,
+        arguments: impl IntoIterator<Item = A>,
+    ) -> Result<Option<String>> {
         let (yes, answer) = self.command(arguments).yes_or_no().await?;
         Ok(yes.then_some(answer))
     }
 
     /// Runs a command that prints NUL-terminated entries.
-    pub async fn entries<A: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = A>) -> Result<Vec<String>> {
+    pub async fn entries<A: AsRef<OsStr>>(
+        &self,
+        arguments: impl IntoIterator<Item = A>,
+    ) -> Result<Vec<String>> {
         Ok(self.run(arguments).await?.split_terminator('\0').map(str::to_owned).collect())
     }
 
     /// This checkout's own git directory.
     pub fn git_dir(&self) -> PathBuf {
         let link = self.folder.join(".git");
-        let pointed = || Some(self.folder.join(std::fs::read_to_string(&link).ok()?.strip_prefix("gitdir:")?.trim()));
+        let pointed =
+            || Some(self.folder.join(std::fs::read_to_string(&link).ok()?.strip_prefix("gitdir:")?.trim()));
         self.shadow.clone().or_else(pointed).unwrap_or(link)
     }
 
     /// The git directory that all worktrees of this repository share.
     pub fn common_dir(&self) -> PathBuf {
         let own = self.git_dir();
-        let shared = std::fs::read_to_string(own.join("commondir")).map_or(own.clone(), |path| own.join(path.trim()));
+        let shared =
+            std::fs::read_to_string(own.join("commondir")).map_or(own.clone(), |path| own.join(path.trim()));
         brain_proto::paths::resolve(&shared)
     }
 }
@@ -128,7 +165,13 @@ impl Invocation {
     pub async fn output(mut self) -> Result<Output> {
         let _slot = RUNNING.acquire().await;
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        let mut child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("start git")?;
+        let mut child = self
+            .command
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .context("start git")?;
         let (pipe, input) = (child.stdin.take(), self.input);
         let feed = async {
             if let (Some(mut pipe), Some(input)) = (pipe, input) {
@@ -167,7 +210,16 @@ fn stdout_text(output: &Output) -> String {
 
 fn failure(verb: &str, output: &Output) -> Error {
     let said = String::from_utf8_lossy(&output.stderr);
-    let said = said.lines().filter(|line| !line.starts_with("hint:")).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
+    let said = said
+        .lines()
+        .filter(|line| !line.starts_with("hint:"))
+        .flat_map(str::split_whitespace)
+        .collect::<Vec<_>>()
+        .join(" ");
     let error = Error::unavailable(format!("git {verb} failed: {}", text::clip(&said, 600)));
-    if said.contains(".lock") { error.hint("If no git command is running there, remove that lock file and try again.") } else { error }
+    if said.contains(".lock") {
+        error.hint("If no git command is running there, remove that lock file and try again.")
+    } else {
+        error
+    }
 }

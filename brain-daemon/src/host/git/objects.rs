@@ -38,7 +38,9 @@ impl Git {
 
     pub async fn tree_of(&self, commit: &str) -> Result<Oid> {
         let tree = self.resolve(&format!("{commit}^{{tree}}")).await?;
-        tree.ok_or_else(|| Error::not_found(format!("commit {commit} is no longer in {}", self.folder.display())))
+        tree.ok_or_else(|| {
+            Error::not_found(format!("commit {commit} is no longer in {}", self.folder.display()))
+        })
     }
 
     pub async fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
@@ -63,8 +65,16 @@ impl Git {
     }
 
     async fn transact_refs(&self, refs: &[(&str, &str)], ending: &str) -> Result<()> {
-        let updates: String = refs.iter().map(|(name, commit)| format!("update {name}\0{commit}\0\0")).collect();
-        let command = self.command(["-c", "core.filesRefLockTimeout=2000", "update-ref", "--no-deref", "-z", "--stdin"]);
+        let updates: String =
+            refs.iter().map(|(name, commit)| format!("update {name}\0{commit}\0\0")).collect();
+        let command = self.command([
+            "-c",
+            "core.filesRefLockTimeout=2000",
+            "update-ref",
+            "--no-deref",
+            "-z",
+            "--stdin",
+        ]);
         command.as_brain("Brain").input(format!("start\0{updates}prepare\0{ending}\0")).text().await.map(drop)
     }
 
@@ -82,10 +92,18 @@ impl Git {
         if from == to {
             return Ok(Vec::new());
         }
-        let entries = self.entries(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]).await?;
+        let entries = self
+            .entries(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])
+            .await?;
         let change = |[fields, path]: &[String; 2]| {
             let mut fields = fields.trim_start_matches(':').split(' ').map(str::to_owned);
-            Some(FileChange { old_mode: fields.next()?, new_mode: fields.next()?, old: fields.next()?, new: fields.next()?, path: path.clone() })
+            Some(FileChange {
+                old_mode: fields.next()?,
+                new_mode: fields.next()?,
+                old: fields.next()?,
+                new: fields.next()?,
+                path: path.clone(),
+            })
         };
         Ok(entries.as_chunks().0.iter().filter_map(change).collect())
     }
@@ -107,15 +125,19 @@ impl Git {
     /// A patch with `context` lines around each change, limited to `paths` if any are given.
     pub async fn patch(&self, from: &str, to: &str, context: u32, paths: &[String]) -> Result<String> {
         let context = format!("-U{context}");
-        let arguments = ["diff-tree", "-r", "-p", "-M", &context, from, to, "--"].into_iter().chain(paths.iter().map(String::as_str));
+        let arguments = ["diff-tree", "-r", "-p", "-M", &context, from, to, "--"]
+            .into_iter()
+            .chain(paths.iter().map(String::as_str));
         Ok(String::from_utf8_lossy(&self.command(arguments).checked().await?.stdout).into_owned())
     }
 
     pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merged> {
-        let command = self.command(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs]);
+        let command =
+            self.command(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs]);
         let (clean, listing) = command.yes_or_no().await?;
         let mut entries = listing.split('\0').filter(|entry| !entry.is_empty()).map(str::to_owned);
-        let tree = entries.next().ok_or_else(|| Error::internal(format!("git cannot merge {ours} and {theirs}")))?;
+        let tree =
+            entries.next().ok_or_else(|| Error::internal(format!("git cannot merge {ours} and {theirs}")))?;
         let mut conflicts: Vec<String> = entries.collect();
         if !clean && conflicts.is_empty() {
             // A clash between renamed folders belongs to no one file.
@@ -131,7 +153,8 @@ impl Git {
         }
         // Older gits take no `--merge-base`, so the three trees get a little history of their own.
         let base = self.commit(&format!("{from}^{{tree}}"), &[], "Brain", "base").await?;
-        let side = async |tree: &str| self.commit(&format!("{tree}^{{tree}}"), &[&base], "Brain", "side").await;
+        let side =
+            async |tree: &str| self.commit(&format!("{tree}^{{tree}}"), &[&base], "Brain", "side").await;
         let (ours, theirs) = tokio::try_join!(side(onto), side(to))?;
         self.merge(&ours, &theirs).await
     }
@@ -140,16 +163,22 @@ impl Git {
     /// It takes three git commands however many agents there are.
     pub async fn overlay(&self, base: &str, changes: &[&FileChange]) -> Result<Option<Oid>> {
         let paths: BTreeSet<&str> = changes.iter().map(|change| change.path.as_str()).collect();
-        let under_another = |path: &&str| path.match_indices('/').any(|(end, _)| paths.contains(&path[..end]));
+        let under_another =
+            |path: &&str| path.match_indices('/').any(|(end, _)| paths.contains(&path[..end]));
         // A removal may be half of a rename, which only a real merge follows; a name that is not
         // UTF-8 did not survive being read.
-        let needs_merge = |change: &&FileChange| change.new_mode == "000000" || change.path.contains(char::REPLACEMENT_CHARACTER);
+        let needs_merge = |change: &&FileChange| {
+            change.new_mode == "000000" || change.path.contains(char::REPLACEMENT_CHARACTER)
+        };
         if paths.len() < changes.len() || paths.iter().any(under_another) || changes.iter().any(needs_merge) {
             return Ok(None);
         }
         let scratch = tempfile::tempdir().context("make a scratch folder")?;
         let index = scratch.path().join("index");
-        let entries: String = changes.iter().map(|change| format!("{} {}\t{}\0", change.new_mode, change.new, change.path)).collect();
+        let entries: String = changes
+            .iter()
+            .map(|change| format!("{} {}\t{}\0", change.new_mode, change.new, change.path))
+            .collect();
         self.command(["read-tree", base]).index(&index).checked().await?;
         self.command(["update-index", "-z", "--index-info"]).index(&index).input(entries).checked().await?;
         self.command(["write-tree"]).index(&index).text().await.map(Some)

@@ -47,15 +47,25 @@ impl Pool {
 
     /// Keeps a worktree that matches its HEAD as a spare if it is worth it, and else removes it.
     /// `size` remembers one worktree's size for the others of its run.
-    pub async fn retire(&self, worktree: &Worktree, ignored: Vec<String>, size: &tokio::sync::OnceCell<u64>) -> Result<()> {
+    pub async fn retire(
+        &self,
+        worktree: &Worktree,
+        ignored: Vec<String>,
+        size: &tokio::sync::OnceCell<u64>,
+    ) -> Result<()> {
         let (path, record) = (worktree.path().to_owned(), worktree.git.git_dir());
-        if record.join("index").metadata().map_or(0, |index| index.len()) < MIN_INDEX_BYTES || path.join(".gitmodules").exists() {
+        if record.join("index").metadata().map_or(0, |index| index.len()) < MIN_INDEX_BYTES
+            || path.join(".gitmodules").exists()
+        {
             return worktree.remove().await;
         }
         let root = path.clone();
-        crate::blocking(move || ignored.iter().try_for_each(|entry| files::remove(&root.join(entry)))).await?;
+        crate::blocking(move || ignored.iter().try_for_each(|entry| files::remove(&root.join(entry))))
+            .await?;
         let root = path.clone();
-        let bytes = *size.get_or_try_init(|| crate::blocking(move || Ok(files::size_up_to(&root, MAX_BYTES)))).await?;
+        let bytes = *size
+            .get_or_try_init(|| crate::blocking(move || Ok(files::size_up_to(&root, MAX_BYTES))))
+            .await?;
         let spares = self.spares();
         let used: u64 = spares.iter().filter_map(|spare| name_part(spare, 1).parse::<u64>().ok()).sum();
         if spares.len() >= MAX_SPARES || used + bytes > MAX_BYTES {
@@ -69,13 +79,23 @@ impl Pool {
         fs::rename(&path, spare.join("files"))
             .and_then(|()| fs::remove_file(spare.join("files/.git")))
             .and_then(|()| fs::rename(record.join("index"), spare.join("index")))
-            .and_then(|()| fs::rename(&spare, self.folder.join(format!("{}-{bytes}-{:x}", repository_of(worktree), fastrand::u64(..)))))
+            .and_then(|()| {
+                fs::rename(
+                    &spare,
+                    self.folder.join(format!("{}-{bytes}-{:x}", repository_of(worktree), fastrand::u64(..))),
+                )
+            })
             .context("keep a spare worktree")?;
         worktree.forget(record).await
     }
 
     pub fn remove_expired(&self) -> Result<()> {
-        let is_old = |spare: &&PathBuf| spare.metadata().and_then(|folder| folder.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age > MAX_AGE));
+        let is_old = |spare: &&PathBuf| {
+            spare
+                .metadata()
+                .and_then(|folder| folder.modified())
+                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > MAX_AGE))
+        };
         self.spares().iter().filter(is_old).try_for_each(|spare| {
             let doomed = spare.with_file_name(format!("expired-0-{}", name_part(spare, 2)));
             fs::rename(spare, &doomed).map_or(Ok(()), |()| files::remove(&doomed))

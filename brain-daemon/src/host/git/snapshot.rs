@@ -18,10 +18,17 @@ impl Ignores {
     /// `paths` are relative to the project's root.
     pub async fn write(&self, git: &Git, home: Option<&Path>, paths: &[String]) -> Result<()> {
         let configured = git.ask(["config", "--type=path", "core.excludesFile"]).await?.map(PathBuf::from);
-        let global = configured.or_else(|| Some(home?.join("git/ignore"))).and_then(|path| fs::read_to_string(path).ok());
-        let escaped = |path: &String| path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c])).collect::<String>();
+        let global = configured
+            .or_else(|| Some(home?.join("git/ignore")))
+            .and_then(|path| fs::read_to_string(path).ok());
+        let escaped = |path: &String| {
+            path.chars()
+                .flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]))
+                .collect::<String>()
+        };
         let anchored: String = paths.iter().map(|path| format!("/{}\n", escaped(path))).collect();
-        fs::write(&self.0, format!("{}\n{LITTER}{anchored}", global.unwrap_or_default())).context("write the run's ignore list")
+        fs::write(&self.0, format!("{}\n{LITTER}{anchored}", global.unwrap_or_default()))
+            .context("write the run's ignore list")
     }
 
     pub fn setting(&self) -> String {
@@ -41,7 +48,9 @@ impl ScratchIndex {
         let (real, file) = (git.git_dir().join("index"), folder.path().join("index"));
         if let Ok(modified) = real.metadata().and_then(|index| index.modified()) {
             // Git trusts an entry only if it is older than the index, so the time must carry over.
-            fs::copy(&real, &file).and_then(|_| fs::File::options().write(true).open(&file)?.set_modified(modified)).context("copy the git index")?;
+            fs::copy(&real, &file)
+                .and_then(|_| fs::File::options().write(true).open(&file)?.set_modified(modified))
+                .context("copy the git index")?;
         }
         Ok(ScratchIndex { file, _folder: folder })
     }
@@ -71,20 +80,47 @@ impl Git {
     /// Once the index has an entry below it, git treats it as an ordinary folder; the entry itself
     /// names no real file and goes with the next `add`.
     async fn open_nested_repositories(&self, index: &Path, ignores: &Ignores, said: &str) -> Result<()> {
-        let untracked = self.command(["-c", &ignores.setting(), "ls-files", "-z", "--others", "--exclude-standard"]).index(index).text().await?;
+        let untracked = self
+            .command(["-c", &ignores.setting(), "ls-files", "-z", "--others", "--exclude-standard"])
+            .index(index)
+            .text()
+            .await?;
         let unadded = untracked.split('\0').filter_map(|path| path.strip_suffix('/'));
-        let added = said.lines().filter_map(|line| line.strip_prefix("warning: adding embedded git repository: "));
+        let added =
+            said.lines().filter_map(|line| line.strip_prefix("warning: adding embedded git repository: "));
         let empty = self.command(["hash-object", "-w", "--stdin"]).input("").text().await?;
-        let entries: String = unadded.chain(added).map(|folder| format!("100644 {empty}\t{folder}/.brain-placeholder\0")).collect();
-        self.command(["update-index", "-z", "--replace", "--index-info"]).index(index).input(entries).checked().await.map(drop)
+        let entries: String = unadded
+            .chain(added)
+            .map(|folder| format!("100644 {empty}\t{folder}/.brain-placeholder\0"))
+            .collect();
+        self.command(["update-index", "-z", "--replace", "--index-info"])
+            .index(index)
+            .input(entries)
+            .checked()
+            .await
+            .map(drop)
     }
 
     /// Untracked paths that match one of `patterns`, a folder standing for all that is in it.
     pub async fn untracked_matching(&self, patterns: &[String]) -> Result<Vec<String>> {
         let excludes = patterns.iter().map(|pattern| format!("--exclude={pattern}"));
-        let listed = self.entries(["ls-files", "-z", "--others", "--ignored", "--directory"].map(String::from).into_iter().chain(excludes)).await?;
+        let listed = self
+            .entries(
+                ["ls-files", "-z", "--others", "--ignored", "--directory"]
+                    .map(String::from)
+                    .into_iter()
+                    .chain(excludes),
+            )
+            .await?;
         // Git also lists a folder that merely holds nothing but matches.
-        let holds_next = |(index, path): &(usize, &String)| path.ends_with('/') && listed.get(index + 1).is_some_and(|next| next.starts_with(*path));
-        Ok(listed.iter().enumerate().filter(|entry| !holds_next(entry)).map(|(_, path)| path.trim_end_matches('/').to_owned()).collect())
+        let holds_next = |(index, path): &(usize, &String)| {
+            path.ends_with('/') && listed.get(index + 1).is_some_and(|next| next.starts_with(*path))
+        };
+        Ok(listed
+            .iter()
+            .enumerate()
+            .filter(|entry| !holds_next(entry))
+            .map(|(_, path)| path.trim_end_matches('/').to_owned())
+            .collect())
     }
 }

@@ -30,7 +30,10 @@ impl Git {
         for change in self.changes(from, to).await?.iter().filter(|change| change.is_submodule()) {
             let Some(module) = self.submodule(&change.path) else { continue };
             if module.resolve("HEAD").await?.as_ref() == Some(&change.old) {
-                module.command(["checkout", "--quiet", "--no-overwrite-ignore", "--detach", &change.new]).output().await?;
+                module
+                    .command(["checkout", "--quiet", "--no-overwrite-ignore", "--detach", &change.new])
+                    .output()
+                    .await?;
                 Box::pin(module.follow_submodules(&change.old, &change.new)).await?;
             }
         }

@@ -11,7 +11,8 @@ use tokio::sync::OwnedMutexGuard;
 
 /// Git's list of worktrees does not stand being changed twice at once.
 pub(super) async fn lock_repository(common_dir: &Path) -> OwnedMutexGuard<()> {
-    static LOCKS: LazyLock<Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>> = LazyLock::new(Mutex::default);
+    static LOCKS: LazyLock<Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>> =
+        LazyLock::new(Mutex::default);
     let lock = crate::lock(&LOCKS).entry(common_dir.to_owned()).or_default().clone();
     lock.lock_owned().await
 }
@@ -81,7 +82,11 @@ impl Worktree {
         let turn = lock_repository(&self.source.common_dir()).await;
         let path = self.path().to_string_lossy();
         // Forced twice: a daemon that was killed may have left this path registered, or even locked.
-        self.source.command(["worktree", "add", "--quiet", "-ff", "--no-checkout", "--detach", &path, commit]).as_brain("Brain").checked().await?;
+        self.source
+            .command(["worktree", "add", "--quiet", "-ff", "--no-checkout", "--detach", &path, commit])
+            .as_brain("Brain")
+            .checked()
+            .await?;
         drop(turn);
         pool.map_or(Ok(()), |pool| pool.fill(self))
     }
@@ -113,11 +118,20 @@ impl Worktree {
         let index = self.git.git_dir().join("index");
         let mut tree = self.git.snapshot_into(&index, &self.ignores).await?;
         if !how.withheld.is_empty() {
-            self.git.run(["reset", "--quiet", start, "--"].into_iter().chain(how.withheld.iter().map(String::as_str))).await?;
+            self.git
+                .run(
+                    ["reset", "--quiet", start, "--"]
+                        .into_iter()
+                        .chain(how.withheld.iter().map(String::as_str)),
+                )
+                .await?;
             tree = self.git.run(["write-tree"]).await?;
         }
 
-        let known = self.git.run(["rev-parse", "--revs-only", &format!("{start}^{{tree}}"), "HEAD", "HEAD^{tree}"]).await?;
+        let known = self
+            .git
+            .run(["rev-parse", "--revs-only", &format!("{start}^{{tree}}"), "HEAD", "HEAD^{tree}"])
+            .await?;
         let mut known = known.lines();
         let (start_tree, head, head_tree) = (known.next(), known.next().unwrap_or(start), known.next());
         let builds_on_head = head != start && self.is_fit_to_build_on(start, head, how.withheld).await?;
@@ -145,17 +159,31 @@ impl Worktree {
 
     async fn holds_any(&self, start: &str, head: &str, paths: &[String]) -> Result<bool> {
         let range = format!("{start}..{head}");
-        let touching = ["rev-list", "-1", "--full-history", &range, "--"].into_iter().chain(paths.iter().map(String::as_str));
+        let touching = ["rev-list", "-1", "--full-history", &range, "--"]
+            .into_iter()
+            .chain(paths.iter().map(String::as_str));
         Ok(!paths.is_empty() && !self.git.run(touching).await?.is_empty())
     }
 
     /// HEAD if the files are exactly that commit, and the ignored paths beside them.
     pub async fn status(&self) -> Result<(Option<Oid>, Vec<String>)> {
-        let arguments = ["-c", &self.ignores.setting(), "status", "--porcelain=v2", "-z", "--branch", "--untracked-files=normal", "--ignored=matching"];
+        let arguments = [
+            "-c",
+            &self.ignores.setting(),
+            "status",
+            "--porcelain=v2",
+            "-z",
+            "--branch",
+            "--untracked-files=normal",
+            "--ignored=matching",
+        ];
         let entries = self.git.entries(arguments).await?;
         let is_clean = entries.iter().all(|entry| entry.starts_with(['#', '!']));
         let head = entries.iter().find_map(|entry| entry.strip_prefix("# branch.oid ")).filter(|_| is_clean);
-        let ignored = entries.iter().filter_map(|entry| entry.strip_prefix("! ")).map(|path| path.trim_end_matches('/').to_owned());
+        let ignored = entries
+            .iter()
+            .filter_map(|entry| entry.strip_prefix("! "))
+            .map(|path| path.trim_end_matches('/').to_owned());
         Ok((head.map(str::to_owned), ignored.collect()))
     }
 
@@ -172,7 +200,11 @@ impl Worktree {
         let doomed = path.with_added_extension("removed");
         crate::blocking({
             let doomed = doomed.clone();
-            move || crate::host::files::remove(&doomed).and_then(|()| if path.exists() { fs::rename(&path, doomed).context("free a worktree") } else { Ok(()) })
+            move || {
+                crate::host::files::remove(&doomed).and_then(|()| {
+                    if path.exists() { fs::rename(&path, doomed).context("free a worktree") } else { Ok(()) }
+                })
+            }
         })
         .await?;
         if let Some(record) = record {
