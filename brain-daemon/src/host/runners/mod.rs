@@ -1,10 +1,29 @@
 //! How each kind of agent is started, and what its output means.
 
-use super::keeper::{End, Keeper};
+mod allowed;
+mod choose;
+mod clis;
+mod event;
+mod failure;
+mod guard;
+mod hook;
+mod lines;
+mod reader;
+mod report;
+mod restart;
+mod settings;
+mod shim;
+mod tally;
+
+pub use choose::choose;
+pub use reader::{Reader, readable_line};
+
+use super::keeper::Keeper;
 use brain_proto::paths::Paths;
-use brain_proto::{Environment, Error, Result, Timestamp};
+use brain_proto::{Context, Environment, Result, Timestamp};
+use clis::Cli;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// What runs an agent. It is stored with the run.
@@ -24,6 +43,10 @@ impl Runner {
             Runner::Cli(name) => name,
         }
     }
+
+    fn cli(&self) -> Option<&'static Cli> {
+        clis::find(self.name())
+    }
 }
 
 #[derive(Debug)]
@@ -33,11 +56,6 @@ pub struct Choice {
     pub model: Option<String>,
     /// What the user should know, such as which CLI was picked for them.
     pub notes: Vec<String>,
-}
-
-/// The runner that `cli` names, else the first that is installed. Refuses one that cannot run.
-pub fn choose(cli: Option<&str>, _model: Option<&str>, _env: &Environment, _paths: &Paths) -> Result<Choice> {
-    Err(Error::missing_tool(format!("no runner for {cli:?}")))
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -75,6 +93,19 @@ pub struct Start {
     pub spent_before: Usage,
 }
 
+impl Start {
+    /// Writes a file for this start alone, and returns its path.
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<String> {
+        let path = self.keeper.folder.join(name);
+        std::fs::write(&path, contents).context(format!("write {}", path.display()))?;
+        Ok(path_text(&path))
+    }
+}
+
+fn path_text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
 #[derive(Debug)]
 pub struct Launch {
     pub argv: Vec<String>,
@@ -82,14 +113,44 @@ pub struct Launch {
     pub env: Environment,
 }
 
+impl Launch {
+    /// A program with the prompt on stdin.
+    fn new(start: &Start, argv: &[&str]) -> Launch {
+        let argv = argv.iter().map(|word| (*word).to_owned()).collect();
+        Launch { argv, stdin: Some(start.prompt_file.clone()), env: start.env.clone() }
+    }
+
+    /// One of `brained`'s own helpers, with its instructions in a file.
+    fn helper(start: &Start, name: &str, job: &impl Serialize) -> Result<Launch> {
+        let job = start.write(&format!("{name}.json"), serde_json::to_vec(job)?)?;
+        Ok(Launch::new(start, &[&path_text(&super::keeper::own_program()?), name, &job]))
+    }
+
+    fn push(&mut self, words: &[&str]) {
+        self.argv.extend(words.iter().map(|word| (*word).to_owned()));
+    }
+
+    fn option(&mut self, flag: &str, value: &Option<String>) {
+        if let Some(value) = value {
+            self.push(&[flag, value]);
+        }
+    }
+}
+
 /// The command line for a start. It may write files, but never a key.
 pub fn launch(start: &Start) -> Result<Launch> {
-    let Runner::Command(command) = &start.runner else { return Err(Error::missing_tool("no such runner")) };
-    Ok(Launch {
-        argv: vec!["/bin/sh".into(), "-c".into(), command.clone()],
-        stdin: Some(start.prompt_file.clone()),
-        env: start.env.clone(),
-    })
+    let name = match &start.runner {
+        Runner::Command(command) => return clis::custom::shell(start, command),
+        Runner::Cli(name) => name,
+    };
+    restart::keep_task(start)?;
+    let settings = settings::of(&start.paths, name)?;
+    match start.runner.cli() {
+        Some(cli) => {
+            restart::with_fallback(start, cli.lost_conversation, |start| (cli.launch)(start, &settings))
+        }
+        None => clis::custom::launch(start, &settings),
+    }
 }
 
 /// `None` is unknown, never zero.
@@ -136,41 +197,39 @@ pub enum Outcome {
     Crashed(String),
 }
 
-/// Follows a start's output files, in bounded memory however much is printed. Its calls block.
-pub struct Reader {
-    progress: Progress,
-}
-
-impl Reader {
-    pub fn new(_start: &Start) -> Reader {
-        Reader { progress: Progress::default() }
-    }
-
-    /// Takes in whatever has been printed since the last call.
-    pub fn poll(&mut self) -> &Progress {
-        &self.progress
-    }
-
-    /// Reads the rest and judges the start by its events as well as by how it ended.
-    pub fn finish(self, end: &End) -> (Outcome, Progress) {
-        (
-            if *end == End::Exited(0) { Outcome::Finished } else { Outcome::Crashed(end.to_string()) },
-            self.progress,
-        )
-    }
-}
-
-/// A line of a runner's stdout as a person would want to read it in a log; `None` for noise.
-pub fn readable_line(_runner: &Runner, line: &str) -> Option<String> {
-    Some(line.to_owned())
-}
-
-/// Subcommands of `brained` that runners need.
+/// Subcommands of `brained` that runners need. Each reads its instructions from a file.
 #[derive(clap::Subcommand)]
-pub enum Helper {}
+pub enum Helper {
+    /// Answer an agent CLI's hook.
+    #[command(hide = true)]
+    Hook { job: PathBuf },
+    /// Resume a conversation, or start afresh if the CLI has lost it.
+    #[command(hide = true)]
+    Resume { job: PathBuf },
+}
 
 impl Helper {
     pub fn run(self) -> ExitCode {
-        match self {}
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("start");
+        let ended = runtime.and_then(|runtime| {
+            let ended = runtime.block_on(self.work());
+            runtime.shutdown_background();
+            ended
+        });
+        ended.unwrap_or_else(|error| {
+            eprintln!("brained: {error}");
+            ExitCode::FAILURE
+        })
     }
+
+    async fn work(self) -> Result<ExitCode> {
+        match self {
+            Helper::Hook { job } => hook::answer(read_job(&job)?).await,
+            Helper::Resume { job } => restart::resume(read_job(&job)?),
+        }
+    }
+}
+
+fn read_job<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    Ok(serde_json::from_slice(&std::fs::read(path).context(format!("read {}", path.display()))?)?)
 }

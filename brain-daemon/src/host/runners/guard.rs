@@ -1,0 +1,168 @@
+//! What Brain does around an agent's tool calls, so that the model need not remember the protocol.
+//! Hooks, the ACP client and the built-in agent all go through it. A daemon that does not answer
+//! never stops the work, since the diff is the authority.
+
+use super::event::{HELD_BY_BRAIN, items};
+use super::{Permissions, Start, allowed, path_text};
+use brain_proto::client::Client;
+use brain_proto::paths::resolve;
+use brain_proto::text;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const DAEMON_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Rules {
+    pub folder: PathBuf,
+    pub shared_folder: bool,
+    pub readable: Vec<PathBuf>,
+    pub permissions: Permissions,
+}
+
+impl Rules {
+    pub fn of(start: &Start) -> Rules {
+        Rules {
+            folder: resolve(&start.cwd),
+            shared_folder: start.shared_folder,
+            readable: start.readable.iter().map(|folder| resolve(folder)).collect(),
+            permissions: start.permissions.clone(),
+        }
+    }
+
+    /// Where a path leads once every link in it is followed. `None` for a dangling link, since
+    /// writing to one creates its target.
+    fn destination(&self, path: &Path) -> Option<PathBuf> {
+        // Twice, since `missing/../link` shows its link only once the `..` is gone.
+        let place = resolve(&resolve(&self.folder.join(path)));
+        (!place.ancestors().any(Path::is_symlink)).then_some(place)
+    }
+
+    pub fn readable_file(&self, path: &Path) -> Result<PathBuf, String> {
+        let inside = |place: &PathBuf| {
+            self.readable.iter().chain([&self.folder]).any(|folder| place.starts_with(folder))
+        };
+        self.destination(path).filter(inside).ok_or_else(|| self.outside(path))
+    }
+
+    pub fn writable_file(&self, path: &Path) -> Result<PathBuf, String> {
+        if self.permissions.read_only {
+            return Err(held("you may only read. Give your result as your answer."));
+        }
+        let place = self.destination(path).ok_or_else(|| self.outside(path))?;
+        let within = place.strip_prefix(&self.folder).map_err(|_| self.outside(path))?;
+        // Git runs what its own folder tells it to, so writing there would be as good as a shell.
+        match within.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+            true => Err(held("git's own files are not to be edited. Brain commits for you.")),
+            false => Ok(place),
+        }
+    }
+
+    fn outside(&self, path: &Path) -> String {
+        held(&format!("{} is outside your folder, {}.", path.display(), self.folder.display()))
+    }
+
+    pub fn unrestricted(&self) -> bool {
+        self.permissions.yolo && !self.permissions.read_only
+    }
+
+    pub fn may_run(&self, command: &str) -> Result<(), String> {
+        let commands = &self.permissions.commands;
+        if self.unrestricted() || allowed::permits(commands, command) {
+            return Ok(());
+        }
+        let choice = match commands.is_empty() {
+            true => "You may run none".to_owned(),
+            false => {
+                format!("You may run, without redirection or substitution: {}", text::list(commands, 30))
+            }
+        };
+        Err(held(&format!(
+            "that command is not allowed. {choice}. The user allows more with --allow or --yolo."
+        )))
+    }
+}
+
+fn held(reason: &str) -> String {
+    format!("{HELD_BY_BRAIN}{reason}")
+}
+
+pub struct Guard {
+    pub rules: Rules,
+    client: Option<Client>,
+}
+
+impl Guard {
+    /// Acts as the agent that this process's variables name.
+    pub fn new(rules: Rules) -> Guard {
+        let client = Client::from_env().ok().filter(|_| !rules.permissions.read_only);
+        Guard { rules, client: client.as_ref().map(Client::without_starting) }
+    }
+
+    async fn call(&self, operation: &str, arguments: Value) -> Value {
+        let Some(client) = &self.client else { return Value::Null };
+        let call = client.call_raw(operation, arguments.to_string().into_bytes());
+        let reply = tokio::time::timeout(DAEMON_PATIENCE, call).await.ok().and_then(Result::ok);
+        reply.and_then(|reply| serde_json::from_slice(&reply).ok()).unwrap_or_default()
+    }
+
+    /// In a shared folder, claims a file that is about to be edited, or says who holds it.
+    pub async fn claim(&self, path: &Path) -> Result<(), String> {
+        let Some(place) = self.rules.writable_file(path).ok().filter(|_| self.rules.shared_folder) else {
+            return Ok(());
+        };
+        let reply = self.call("claim", json!({ "resource": path_text(&place) })).await;
+        if reply["claimed"] != false {
+            return Ok(());
+        }
+        let owner = reply["owner"].as_str().unwrap_or("another agent");
+        Err(held(&format!(
+            "{} is claimed by {owner}. Ask them for the change with `dm`, and carry on.",
+            path.display()
+        )))
+    }
+
+    /// Shows that the agent is alive, and leaves its messages unread.
+    pub async fn heartbeat(&self) {
+        self.call("status", json!({})).await;
+    }
+
+    /// Reports progress, and returns the agent's unread messages, which it must now be shown.
+    pub async fn pulse(&self, note: &str) -> Option<String> {
+        let reply = self.call("pulse", json!({ "status": "working", "progress": note })).await;
+        let line = |message: &Value| {
+            let field = |name: &str| message[name].as_str().unwrap_or_default().to_owned();
+            format!("Message from {}, through Brain: {}", field("from_name"), field("content"))
+        };
+        let messages: Vec<String> = items(&reply["pending_messages"]).map(line).collect();
+        (!messages.is_empty()).then(|| messages.join("\n\n"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::symlink;
+
+    #[test]
+    fn files_stay_inside_the_folder_whatever_the_path() {
+        let scratch = tempfile::tempdir().unwrap();
+        let [folder, logs] = ["work", "logs"].map(|name| resolve(&scratch.path().join(name)));
+        [&folder, &logs].iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        symlink(scratch.path(), folder.join("up")).unwrap();
+        symlink(scratch.path().join("new"), folder.join("dangling")).unwrap();
+        let permissions = Permissions::default();
+        let rules =
+            Rules { folder: folder.clone(), shared_folder: false, readable: vec![logs.clone()], permissions };
+
+        assert_eq!(rules.writable_file("src/../a.rs".as_ref()), Ok(folder.join("a.rs")));
+        for path in ["../x", "up/x", "missing/../up/x", "dangling", "../logs/x", ".git/config", "../work2/x"]
+        {
+            assert!(rules.writable_file(path.as_ref()).is_err(), "{path}");
+        }
+        assert!(rules.readable_file(&logs.join("gate.log")).is_ok());
+        assert!(rules.readable_file("up/x".as_ref()).is_err());
+    }
+}

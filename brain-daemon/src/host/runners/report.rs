@@ -1,0 +1,76 @@
+//! Brain's own line of JSON, `{"brain":{…}}`. Any agent may print it, and Brain's helpers do.
+
+use super::Usage;
+use super::event::{Event, ToolEnd, one_line};
+use super::failure::{Cause, Failure};
+use brain_proto::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::io::Write;
+use std::path::PathBuf;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// Totals of this start so far.
+    pub tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub conversation: Option<String>,
+    pub note: Option<String>,
+    pub edited: Option<PathBuf>,
+    /// An edit that was denied.
+    pub refused: Option<String>,
+    pub answer: Option<String>,
+    pub error: Option<Cause>,
+    pub message: Option<String>,
+    /// Seconds until a limit lifts.
+    pub retry_after: Option<f64>,
+    pub restarted: Option<bool>,
+}
+
+impl Report {
+    pub fn usage(usage: Usage) -> Report {
+        Report { tokens: usage.tokens, cost_usd: usage.cost_usd, ..Report::default() }
+    }
+
+    pub fn failure(failure: Failure) -> Report {
+        let retry_after = failure.until.map(|until| until.remaining().as_secs_f64());
+        Report {
+            error: Some(failure.cause),
+            message: Some(failure.message),
+            retry_after,
+            ..Report::default()
+        }
+    }
+
+    pub fn print(&self) {
+        let mut fields = json!(self);
+        if let Some(fields) = fields.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        // Nothing can be done about a full disk here, and the work in the folder still counts.
+        let _ = std::io::stdout().write_all(format!("{}\n", json!({ "brain": fields })).as_bytes());
+    }
+}
+
+/// The events of a line, if it is a report.
+pub fn events(line: &Value) -> Option<Vec<Event>> {
+    let report = Report::deserialize(line.get("brain").filter(|report| report.is_object())?).ok()?;
+    let usage = Usage { tokens: report.tokens, cost_usd: report.cost_usd.filter(|cost| *cost >= 0.0) };
+    let mut events = Vec::from_iter(report.restarted.filter(|yes| *yes).map(|_| Event::Restarted));
+    events.extend(report.conversation.map(Event::Conversation));
+    events.extend((usage != Usage::default()).then_some(Event::Total(usage)));
+    if report.note.is_some() || report.edited.is_some() {
+        let note = one_line(&report.note.unwrap_or_default());
+        events.push(Event::Tool { id: String::new(), note, edits: Vec::from_iter(report.edited) });
+        events.push(Event::ToolEnded { id: String::new(), end: ToolEnd::Done });
+    }
+    events.extend(report.refused.map(|what| Event::Denied { id: String::new(), what }));
+    events.extend(report.answer.map(Event::Said));
+    events.extend(report.error.map(|cause| {
+        let message = report.message.unwrap_or_else(|| cause.summary().to_owned());
+        let until = report.retry_after.map(|seconds| Timestamp::now().plus_seconds(seconds));
+        Event::Failed(Failure { cause, message, until })
+    }));
+    Some(events)
+}
