@@ -34,6 +34,12 @@ pub struct Failure {
     pub until: Option<Timestamp>,
 }
 
+impl From<brain_proto::Error> for Failure {
+    fn from(error: brain_proto::Error) -> Failure {
+        Failure::other(&error.to_string())
+    }
+}
+
 macro_rules! pattern {
     ($name:ident, $($part:literal)+) => {
         static $name: LazyLock<Regex> =

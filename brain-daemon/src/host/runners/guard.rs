@@ -2,17 +2,20 @@
 //! Hooks, the ACP client and the built-in agent all go through it. A daemon that does not answer
 //! never stops the work, since the diff is the authority.
 
-use super::event::{HELD_BY_BRAIN, items};
+use super::event::HELD_BY_BRAIN;
 use super::{Permissions, Start, allowed, path_text};
 use brain_proto::client::Client;
+use brain_proto::ops::{Claim, DirectMessage, Pulse, PulseStatus, Status};
 use brain_proto::paths::resolve;
-use brain_proto::text;
+use brain_proto::schema::Object;
+use brain_proto::tools::{self, Toolset};
+use brain_proto::{Error, Operation, text};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const DAEMON_PATIENCE: Duration = Duration::from_secs(5);
+const HEARTBEAT_EVERY: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Rules {
@@ -69,19 +72,22 @@ impl Rules {
     }
 
     pub fn may_run(&self, command: &str) -> Result<(), String> {
-        let commands = &self.permissions.commands;
-        if self.unrestricted() || allowed::permits(commands, command) {
+        if self.unrestricted() || allowed::permits(&self.permissions.commands, command) {
             return Ok(());
         }
-        let choice = match commands.is_empty() {
-            true => "You may run none".to_owned(),
-            false => {
-                format!("You may run, without redirection or substitution: {}", text::list(commands, 30))
-            }
-        };
+        let choice = self.describe_commands();
         Err(held(&format!(
             "that command is not allowed. {choice}. The user allows more with --allow or --yolo."
         )))
+    }
+
+    pub fn describe_commands(&self) -> String {
+        match &self.permissions.commands[..] {
+            [] => "You may run none".to_owned(),
+            commands => {
+                format!("You may run, without redirection or substitution: {}", text::list(commands, 30))
+            }
+        }
     }
 }
 
@@ -98,14 +104,34 @@ impl Guard {
     /// Acts as the agent that this process's variables name.
     pub fn new(rules: Rules) -> Guard {
         let client = Client::from_env().ok().filter(|_| !rules.permissions.read_only);
-        Guard { rules, client: client.as_ref().map(Client::without_starting) }
+        Guard { rules, client }
     }
 
-    async fn call(&self, operation: &str, arguments: Value) -> Value {
-        let Some(client) = &self.client else { return Value::Null };
-        let call = client.call_raw(operation, arguments.to_string().into_bytes());
-        let reply = tokio::time::timeout(DAEMON_PATIENCE, call).await.ok().and_then(Result::ok);
-        reply.and_then(|reply| serde_json::from_slice(&reply).ok()).unwrap_or_default()
+    async fn call<O: Operation>(&self, request: &O) -> Option<O::Reply> {
+        let client = self.client.as_ref()?.without_starting();
+        tokio::time::timeout(DAEMON_PATIENCE, client.call(request)).await.ok()?.ok()
+    }
+
+    /// Calls one of the worker tools for the agent, as the shim would.
+    pub async fn call_tool(&self, name: &str, arguments: Object) -> brain_proto::Result<String> {
+        let spec = tools::find(name)?;
+        let client = self.client.as_ref().filter(|_| Toolset::Worker.includes(&spec.traits));
+        let client = client.ok_or_else(|| Error::forbidden(format!("`{name}` is not among your tools")))?;
+        Ok(String::from_utf8_lossy(&client.call_spec(spec, arguments).await?).into_owned())
+    }
+
+    /// Sends heartbeats for as long as the work takes.
+    pub async fn keep_alive<T>(&self, work: impl Future<Output = T>) -> T {
+        let heartbeats = async {
+            loop {
+                self.heartbeat().await;
+                tokio::time::sleep(HEARTBEAT_EVERY).await;
+            }
+        };
+        tokio::select! {
+            result = work => result,
+            never = heartbeats => never,
+        }
     }
 
     /// In a shared folder, claims a file that is about to be edited, or says who holds it.
@@ -113,11 +139,9 @@ impl Guard {
         let Some(place) = self.rules.writable_file(path).ok().filter(|_| self.rules.shared_folder) else {
             return Ok(());
         };
-        let reply = self.call("claim", json!({ "resource": path_text(&place) })).await;
-        if reply["claimed"] != false {
-            return Ok(());
-        }
-        let owner = reply["owner"].as_str().unwrap_or("another agent");
+        let claim = Claim { resource: Some(path_text(&place)), ..Claim::default() };
+        let Some(refused) = self.call(&claim).await.filter(|reply| !reply.claimed) else { return Ok(()) };
+        let owner = refused.owner.as_deref().unwrap_or("another agent");
         Err(held(&format!(
             "{} is claimed by {owner}. Ask them for the change with `dm`, and carry on.",
             path.display()
@@ -126,17 +150,17 @@ impl Guard {
 
     /// Shows that the agent is alive, and leaves its messages unread.
     pub async fn heartbeat(&self) {
-        self.call("status", json!({})).await;
+        self.call(&Status {}).await;
     }
 
     /// Reports progress, and returns the agent's unread messages, which it must now be shown.
     pub async fn pulse(&self, note: &str) -> Option<String> {
-        let reply = self.call("pulse", json!({ "status": "working", "progress": note })).await;
-        let line = |message: &Value| {
-            let field = |name: &str| message[name].as_str().unwrap_or_default().to_owned();
-            format!("Message from {}, through Brain: {}", field("from_name"), field("content"))
+        let reply =
+            self.call(&Pulse { status: PulseStatus::Working, progress: Some(note.to_owned()) }).await?;
+        let line = |message: &DirectMessage| {
+            format!("Message from {}, through Brain: {}", message.from_name, message.content)
         };
-        let messages: Vec<String> = items(&reply["pending_messages"]).map(line).collect();
+        let messages: Vec<String> = reply.pending_messages.iter().map(line).collect();
         (!messages.is_empty()).then(|| messages.join("\n\n"))
     }
 }

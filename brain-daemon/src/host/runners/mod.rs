@@ -1,6 +1,8 @@
 //! How each kind of agent is started, and what its output means.
 
+mod acp;
 mod allowed;
+mod builtin;
 mod choose;
 mod clis;
 mod event;
@@ -11,6 +13,7 @@ mod lines;
 mod reader;
 mod report;
 mod restart;
+mod secrets;
 mod settings;
 mod shim;
 mod tally;
@@ -206,6 +209,12 @@ pub enum Helper {
     /// Resume a conversation, or start afresh if the CLI has lost it.
     #[command(hide = true)]
     Resume { job: PathBuf },
+    /// Drive one turn of an ACP agent.
+    #[command(hide = true)]
+    Acp { job: PathBuf },
+    /// Be the built-in agent.
+    #[command(hide = true)]
+    Agent { job: PathBuf },
 }
 
 impl Helper {
@@ -225,6 +234,8 @@ impl Helper {
     async fn work(self) -> Result<ExitCode> {
         match self {
             Helper::Hook { job } => hook::answer(read_job(&job)?).await,
+            Helper::Acp { job } => acp::run(read_job(&job)?).await,
+            Helper::Agent { job } => builtin::run(read_job(&job)?).await,
             Helper::Resume { job } => restart::resume(read_job(&job)?),
         }
     }

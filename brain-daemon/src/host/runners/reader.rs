@@ -4,6 +4,7 @@ use super::clis::{self, Cli, Records};
 use super::event::{Event, one_line};
 use super::failure::{Cause, Failure};
 use super::lines::{self, Lines, end_of};
+use super::secrets::Secrets;
 use super::tally::{MAX_ANSWER_BYTES, Tally};
 use super::{Outcome, Progress, Runner, Start, Usage, report, settings};
 use crate::host::keeper::End;
@@ -27,8 +28,7 @@ struct Seen {
     tally: Tally,
     /// The end of the output that was no event.
     plain: String,
-    /// Keys from the environment, which must not reach the database through a note or an error.
-    secrets: Vec<String>,
+    secrets: Secrets,
 }
 
 impl Reader {
@@ -41,9 +41,6 @@ impl Reader {
             }
         };
         let before = if start.conversation.is_some() { start.spent_before } else { Usage::default() };
-        let is_secret =
-            |name: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
-        let secrets = start.env.0.iter().filter(|(name, value)| is_secret(name) && value.len() >= 8);
         Reader {
             stdout: Lines::new(start.keeper.stdout()),
             records: cli.and_then(|cli| cli.records).map(|open| open(start)),
@@ -52,7 +49,7 @@ impl Reader {
                 can_resume,
                 tally: Tally::new(before),
                 plain: String::new(),
-                secrets: secrets.map(|(_, value)| value.clone()).collect(),
+                secrets: Secrets::of(&start.env),
             },
         }
     }
@@ -69,17 +66,17 @@ impl Reader {
         let Reader { stdout, mut records, mut seen } = self;
         stdout.finish(|line| seen.take_line(line));
         seen.take_records(&mut records);
-        let stderr = seen.redact(&lines::tail(&seen.start.keeper.stderr(), STDERR_BYTES));
+        let stderr = lines::tail(&seen.start.keeper.stderr(), STDERR_BYTES);
         if !seen.tally.answered {
             seen.tally.progress.answer = end_of(seen.plain.trim(), MAX_ANSWER_BYTES).to_owned();
         }
-        (seen.judge(end, &stderr), seen.tally.progress)
+        (seen.judge(end, &seen.secrets.hide(&stderr)), seen.tally.progress)
     }
 }
 
 impl Seen {
     fn take_line(&mut self, line: &str) {
-        let line = self.redact(line);
+        let line = self.secrets.hide(line);
         match events(self.start.runner.cli(), &line) {
             Some(events) => events.into_iter().for_each(|event| self.take(event)),
             None => {
@@ -101,16 +98,13 @@ impl Seen {
         let Some(records) = records else { return };
         for event in records.news(self.tally.progress.conversation.as_deref()) {
             self.take(match event {
-                Event::Said(words) => Event::Said(self.redact(&words)),
-                Event::Tool { id, note, edits } => Event::Tool { id, note: self.redact(&note), edits },
+                Event::Said(words) => Event::Said(self.secrets.hide(&words).into()),
+                Event::Tool { id, note, edits } => {
+                    Event::Tool { id, note: self.secrets.hide(&note).into(), edits }
+                }
                 other => other,
             });
         }
-    }
-
-    fn redact(&self, words: &str) -> String {
-        let present = self.secrets.iter().filter(|secret| words.contains(*secret));
-        present.fold(words.to_owned(), |words, secret| words.replace(secret, "[hidden]"))
     }
 
     fn judge(&self, end: &End, stderr: &str) -> Outcome {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::io::Write;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,7 +34,7 @@ impl Report {
         Report { tokens: usage.tokens, cost_usd: usage.cost_usd, ..Report::default() }
     }
 
-    pub fn failure(failure: Failure) -> Report {
+    fn failure(failure: Failure) -> Report {
         let retry_after = failure.until.map(|until| until.remaining().as_secs_f64());
         Report {
             error: Some(failure.cause),
@@ -41,6 +42,15 @@ impl Report {
             retry_after,
             ..Report::default()
         }
+    }
+
+    /// Prints how a helper's turn ended.
+    pub fn conclude(ended: Result<String, Failure>) -> ExitCode {
+        let code = if ended.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        ended
+            .map_or_else(Report::failure, |answer| Report { answer: Some(answer), ..Report::default() })
+            .print();
+        code
     }
 
     pub fn print(&self) {

@@ -2,7 +2,7 @@
 
 use crate::host::runners::settings::Settings;
 use crate::host::runners::shim::Shim;
-use crate::host::runners::{Launch, Start};
+use crate::host::runners::{Launch, Start, acp};
 use brain_proto::{Environment, Error, Result};
 
 /// Values reach the command as variables, so none of them is ever read as shell syntax.
@@ -30,7 +30,8 @@ pub fn launch(start: &Start, settings: &Settings) -> Result<Launch> {
         Error::invalid(format!("there is no runner `{name}` any more"))
             .hint(format!("Put [runners.{name}] back in {}.", start.paths.config().display()))
     })?;
-    shell(start, command)
+    let agent = shell(start, command)?;
+    if settings.acp { acp::launch(start, agent) } else { Ok(agent) }
 }
 
 /// Refuses a runner whose command is one plain program that is not installed.

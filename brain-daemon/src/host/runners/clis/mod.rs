@@ -3,6 +3,7 @@
 pub mod claude;
 mod codex;
 pub mod custom;
+mod gemini;
 mod hermes;
 mod hermes_state;
 mod opencode;
@@ -42,7 +43,8 @@ pub trait Records: Send {
 }
 
 /// In the order in which one is picked for a user who names none.
-pub static ALL: [Cli; 5] = [hermes::CLI, claude::CLI, codex::CLI, opencode::CLI, pi::CLI];
+pub static ALL: [Cli; 7] =
+    [hermes::CLI, claude::CLI, codex::CLI, opencode::CLI, gemini::CLI, pi::CLI, super::builtin::CLI];
 
 pub fn find(name: &str) -> Option<&'static Cli> {
     ALL.iter().find(|cli| cli.name == name)

@@ -1,0 +1,146 @@
+//! The file tools. Their paths have been checked by the guard.
+
+use super::tools::MAX_RESULT_BYTES;
+use brain_proto::{document, text};
+use regex::Regex;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+/// Larger files are neither edited nor searched.
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+fn explain(path: &Path) -> impl Fn(io::Error) -> String {
+    move |error| format!("{}: {error}", path.display())
+}
+
+/// Opening a pipe or a device could wait for ever.
+fn regular_size(path: &Path) -> Result<u64, String> {
+    let found = path.metadata().map_err(explain(path))?;
+    found.is_file().then_some(found.len()).ok_or_else(|| format!("{} is not a regular file", path.display()))
+}
+
+pub fn read(path: &Path, offset: u64) -> Result<String, String> {
+    if path.is_dir() {
+        return list(path);
+    }
+    let (size, mut bytes) = (regular_size(path)?, Vec::new());
+    let mut file = File::open(path).map_err(explain(path))?;
+    file.seek(SeekFrom::Start(offset)).map_err(explain(path))?;
+    file.take(MAX_RESULT_BYTES as u64).read_to_end(&mut bytes).map_err(explain(path))?;
+    if bytes.contains(&0) {
+        let utf16 = document::read_text(path).ok().flatten().filter(|text| !text.contains('\0'));
+        return Ok(text::clip(
+            &utf16.ok_or_else(|| format!("{} is not text", path.display()))?,
+            MAX_RESULT_BYTES,
+        ));
+    }
+    if offset.saturating_add(bytes.len() as u64) >= size {
+        return Ok(if bytes.is_empty() {
+            "(empty)".into()
+        } else {
+            String::from_utf8_lossy(&bytes).into_owned()
+        });
+    }
+    // A page ends with a whole line where there is one, and otherwise with a whole character.
+    let line_end = bytes.iter().rposition(|byte| *byte == b'\n').map(|end| end + 1);
+    let end = line_end.or_else(|| bytes.iter().rposition(|byte| byte & 0xC0 != 0x80)).unwrap_or(bytes.len());
+    let next = offset + end as u64;
+    Ok(format!("{}\n[{size} bytes in all; go on with offset {next}]", String::from_utf8_lossy(&bytes[..end])))
+}
+
+fn list(folder: &Path) -> Result<String, String> {
+    let name = |entry: fs::DirEntry| {
+        format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
+    };
+    let mut names: Vec<String> = folder.read_dir().map_err(explain(folder))?.flatten().map(name).collect();
+    names.sort();
+    Ok(if names.is_empty() { "(empty)".into() } else { text::clip(&names.join("\n"), MAX_RESULT_BYTES) })
+}
+
+/// Replaces the file in one step, so that an agent stopped halfway leaves the old one.
+pub fn write(path: &Path, content: &str) -> Result<(), String> {
+    let replace = || {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let Ok(old) = path.metadata() else { return fs::write(path, content) };
+        let new = tempfile::NamedTempFile::new_in(folder)?;
+        fs::write(&new, content)?;
+        fs::set_permissions(&new, old.permissions())?;
+        new.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    replace().map_err(explain(path))
+}
+
+pub fn edit(path: &Path, old: &str, new: &str) -> Result<(), String> {
+    if regular_size(path)? > MAX_FILE_BYTES {
+        return Err(format!("{} is too large to edit", path.display()));
+    }
+    write(path, &replace_once(&fs::read_to_string(path).map_err(explain(path))?, old, new)?)
+}
+
+fn replace_once(content: &str, old: &str, new: &str) -> Result<String, String> {
+    // Models write `\n` whatever the file has.
+    let windows =
+        content.contains("\r\n") && content.matches('\n').count() == content.matches("\r\n").count();
+    let ends =
+        |text: &str| if windows { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() };
+    let (old, new) = (ends(old), ends(new));
+    match content.matches(&old).count() {
+        _ if old.is_empty() => Err("`old` is empty; use write_file to replace a whole file".into()),
+        0 => Err("`old` does not occur in the file; read it again and copy the text exactly".into()),
+        1 => Ok(content.replacen(&old, &new, 1)),
+        times => Err(format!("`old` occurs {times} times; give more of the text around the one you mean")),
+    }
+}
+
+/// Leaves out what git ignores, and follows no link.
+pub fn search(folder: &Path, pattern: &str) -> String {
+    let Ok(pattern) = Regex::new(pattern).or_else(|_| Regex::new(&regex::escape(pattern))) else {
+        return "The pattern is too large.".into();
+    };
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.hidden(false).parents(false).require_git(false).sort_by_file_name(Ord::cmp);
+    let entries = walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten();
+    let mut found = String::new();
+    for entry in entries
+        .filter(|entry| entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES))
+    {
+        let name = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
+        let bytes = fs::read(entry.path()).ok().filter(|bytes| !bytes.contains(&0)).unwrap_or_default();
+        let content = String::from_utf8_lossy(&bytes);
+        let lines = content.lines().zip(1..).filter(|(line, _)| pattern.is_match(line));
+        let lines =
+            lines.map(|(line, number)| format!("{name}:{number}: {}\n", text::clip(line.trim(), 240)));
+        for hit in pattern.is_match(&name).then(|| format!("{name}\n")).into_iter().chain(lines) {
+            found.push_str(&hit);
+            if found.len() > MAX_RESULT_BYTES / 2 {
+                return found + "[There are more; narrow the pattern.]";
+            }
+        }
+    }
+    if found.is_empty() { "Nothing matches.".into() } else { found }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_needs_one_place_and_keeps_the_line_ends() {
+        assert_eq!(replace_once("a\r\nb\r\n", "a\nb", "a\nc").unwrap(), "a\r\nc\r\n");
+        assert!(replace_once("a a", "a", "b").unwrap_err().contains("2 times"));
+        assert!(replace_once("a", "z", "b").unwrap_err().contains("does not occur"));
+        assert!(replace_once("", "", "b").is_err());
+    }
+
+    #[test]
+    fn pages_of_one_long_line_add_up_to_the_file() {
+        let (file, content) = (tempfile::NamedTempFile::new().unwrap(), "字".repeat(20_000));
+        fs::write(&file, &content).unwrap();
+        let first = read(file.path(), 0).unwrap();
+        let (head, footer) = first.split_once('\n').unwrap();
+        assert!(footer.ends_with(&format!("offset {}]", head.len())));
+        assert_eq!(head.to_owned() + &read(file.path(), head.len() as u64).unwrap(), content);
+    }
+}
