@@ -1,7 +1,7 @@
 //! An agent's life: joining, reporting, and what is freed when it is gone.
 
 use super::limits::NOTE_BYTES;
-use super::{Caller, Write, claims, messages};
+use super::{Caller, Write, claims, messages, plans};
 use crate::store::{Tx, View};
 use brain_proto::ops::{AgentStatus, Pulse, PulseStatus, Pulsed};
 use brain_proto::text::clip;
@@ -43,6 +43,7 @@ pub fn mark_gone(tx: &mut Tx, id: &str, status: Option<AgentStatus>) -> Result<(
         (status, id),
     )?;
     claims::release_all(tx, id)?;
+    plans::requeue(tx, id)?;
     report(tx, id, "agent.gone")
 }
 

@@ -16,13 +16,19 @@ pub mod agents;
 mod caller;
 pub mod channels;
 pub mod claims;
+mod clear;
+pub mod context;
+pub mod contracts;
 pub mod identity;
-mod limits;
+pub mod limits;
 pub mod memory;
 pub mod messages;
+pub mod metrics;
+pub mod plans;
 mod register;
 mod roster;
 pub mod runs;
+pub mod state;
 
 pub use caller::{Caller, Kind};
 

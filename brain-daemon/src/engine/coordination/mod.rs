@@ -1,5 +1,6 @@
 //! The coordination tools that wait or read files, and their upkeep.
 
+pub mod contracts;
 pub mod waiting;
 
 use super::App;

@@ -1,8 +1,8 @@
 //! Calls that wait. They hold no connection meanwhile, and wake on the commit that concerns them.
 
-use crate::domain::{Attempt, Caller, Wait, channels};
+use crate::domain::{Attempt, Caller, Wait, channels, state};
 use crate::engine::{App, Task};
-use brain_proto::ops::{Message, ReadChannel};
+use brain_proto::ops::{Barrier, Message, ReadChannel, WaitUntil};
 use brain_proto::{MAX_WAIT_SECONDS, Result};
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -46,5 +46,28 @@ impl Task for ReadChannel {
             })
         };
         app.wait_for(&channels::topic(&caller.room), self.wait_seconds.unwrap_or(0.0), look).await
+    }
+}
+
+impl Task for WaitUntil {
+    async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Barrier> {
+        let (topic, seconds) = (state::barrier_topic(&self.key), self.wait_seconds.unwrap_or(0.0));
+        let call = Arc::new((self, caller));
+        let arriving = call.clone();
+        let arrival = app.store.write(move |tx| state::check_in(tx, &arriving.1, &arriving.0)).await?;
+        if arrival.reached || seconds <= 0.0 {
+            return Ok(arrival);
+        }
+        let look = || {
+            let call = call.clone();
+            app.store.read(move |view| {
+                let now = state::barrier(view, &call.1, &call.0)?;
+                // A reset takes the caller's check-in with it, and leaves nothing to wait for.
+                let is_over = now.reached || !now.already_checked_in;
+                let barrier = Barrier { already_checked_in: arrival.already_checked_in, ..now };
+                Ok(if is_over { ControlFlow::Break(barrier) } else { ControlFlow::Continue(barrier) })
+            })
+        };
+        app.wait_for(&topic, seconds, look).await
     }
 }

@@ -5,11 +5,23 @@
 
 mod agents;
 mod claims;
+mod compatibility;
+mod context;
+mod contracts;
 mod messages;
+mod metrics;
+mod plans;
+mod state;
 
 pub use agents::*;
 pub use claims::*;
+pub use compatibility::*;
+pub use context::*;
+pub use contracts::*;
 pub use messages::*;
+pub use metrics::*;
+pub use plans::*;
+pub use state::*;
 
 #[macro_export]
 macro_rules! coordination_table {
@@ -31,6 +43,34 @@ macro_rules! coordination_table {
             wait "claim" Claim => Claimed [worker, positional(&["resource"])];
             write "release" Release => Released [worker, positional(&["resource"])];
             read "claims" Claims => Vec<HeldClaim> [worker, read_only];
+
+            write "set" Set => Stored [worker];
+            read "get" Get => Entry [worker, read_only];
+            read "keys" Keys => KeyList [read_only];
+            write "delete" Delete => Deleted [destructive];
+            write "incr" Incr => Incremented [positional(&["key", "delta"])];
+            read "counter" Counter => Count [read_only];
+            task "wait_until" WaitUntil => Barrier [];
+            write "barrier_reset" BarrierReset => BarrierEmptied [destructive];
+            write "clear" Clear => Cleared [destructive];
+
+            write "contract_set" ContractSet => ContractsSet [worker, positional(&["kind", "module", "name", "signature"])];
+            task "contract_get" ContractGet => Vec<Contract> [worker, read_only, positional(&["module"])];
+            task "contract_check" ContractCheck => ContractVerdict [worker, read_only];
+
+            write "plan" Plan => Planned [];
+            wait "plan_next" PlanNext => NextTasks [];
+            write "plan_update" PlanUpdate => TaskUpdated [];
+            read "plan_status" PlanStatus => PlanReport [read_only, positional(&["plan_id"])];
+
+            write "context_push" ContextPush => Pushed [];
+            read "context_get" ContextGet => Ledger [read_only];
+            read "context_summary" ContextSummary => LedgerSummary [read_only, positional(&["session_id"])];
+            write "checkpoint" Checkpoint => CheckpointSaved [worker];
+            read "checkpoint_restore" CheckpointRestore => Restored [read_only, positional(&["session_id"])];
+
+            read "metrics" Metrics => MetricsReport [read_only, positional(&["agent_name"])];
+            write "metric_record" MetricRecord => MetricRecorded [];
         }
     };
 }
