@@ -1,0 +1,100 @@
+//! Parses one file with tree-sitter.
+
+mod go;
+mod python;
+mod rust;
+mod syntax;
+mod typescript;
+mod uses;
+
+use super::{Export, Import, Language, Manner, Module, Route, Shape, Use};
+use std::collections::HashSet;
+use std::ops::Range;
+use syntax::Syntax;
+use tree_sitter::Parser;
+
+/// Larger files are generated or bundled.
+const MAX_BYTES: usize = 2 << 20;
+/// The readers recurse, so a deeper tree is not read.
+const MAX_DEPTH: usize = 400;
+const WHOLE_FILE: Range<usize> = 0..usize::MAX;
+
+/// None for a file in another language, or beyond the limits of size and nesting.
+pub fn read(path: &str, source: &str) -> Option<Module> {
+    let language = Language::of(path).filter(|_| source.len() <= MAX_BYTES)?;
+    let source = source.trim_start_matches('\u{feff}');
+    let grammar = match language {
+        Language::TypeScript if !path.ends_with('x') => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+        Language::TypeScript | Language::JavaScript => tree_sitter_typescript::LANGUAGE_TSX,
+        Language::Python => tree_sitter_python::LANGUAGE,
+        Language::Rust => tree_sitter_rust::LANGUAGE,
+        Language::Go => tree_sitter_go::LANGUAGE,
+    };
+    let mut parser = Parser::new();
+    parser.set_language(&grammar.into()).ok()?;
+    let tree = parser.parse(source, None)?;
+    let root = Syntax { node: tree.root_node(), source };
+    let mut depth = 0;
+    root.walk(|_, above| depth = depth.max(above.len()));
+    if depth > MAX_DEPTH {
+        return None;
+    }
+    let mut module = Module {
+        path: path.to_owned(),
+        exports: Vec::new(),
+        is_half_written: root.node.has_error(),
+        language,
+        private: Vec::new(),
+        imports: Vec::new(),
+        uses: Vec::new(),
+        submodules: Vec::new(),
+        package: String::new(),
+        perhaps: HashSet::new(),
+        is_open: false,
+    };
+    match language {
+        Language::TypeScript | Language::JavaScript => typescript::read(root, &mut module),
+        Language::Python => python::read(root, &mut module),
+        Language::Rust => rust::read(root, &mut module),
+        Language::Go => go::read(root, &mut module),
+    }
+    uses::collect(root, &mut module);
+    Some(module)
+}
+
+impl Export {
+    /// None if the outside of `definition` is not all there yet.
+    fn at(definition: Syntax, name: &str, shape: Shape) -> Option<Export> {
+        let outside =
+            ["name", "parameters", "return_type", "result"].into_iter().filter_map(|it| definition.field(it));
+        let is_broken = match shape {
+            Shape::Function(_) => outside.chain(definition.child("ERROR")).any(|part| part.node.has_error()),
+            _ => definition.node.has_error(),
+        };
+        (!is_broken).then(|| Export { name: name.to_owned(), line: definition.line(), shape, is_exact: true })
+    }
+
+    fn exact_if(self, is_exact: bool) -> Export {
+        Export { is_exact: self.is_exact && is_exact, ..self }
+    }
+}
+
+impl Module {
+    fn define(&mut self, definitions: impl IntoIterator<Item = Export>, is_public: bool) {
+        if is_public { &mut self.exports } else { &mut self.private }.extend(definitions);
+    }
+
+    /// Records an import, which is also a use of what it names.
+    fn import(&mut self, at: Syntax, import: Import, is_guarded: bool) {
+        let (route, line) = (import.route.clone(), at.line());
+        let is_guarded = is_guarded || at.is_excused();
+        self.uses.push(Use { route, line, manner: Manner::Mention, is_guarded, must_exist: false });
+        self.imports.push(import);
+    }
+}
+
+impl Import {
+    fn everywhere(name: &str, route: Route, is_reexported: bool) -> Import {
+        Import { name: name.to_owned(), route, scope: WHOLE_FILE, is_reexported }
+    }
+}
