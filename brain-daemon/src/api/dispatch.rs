@@ -1,6 +1,8 @@
 //! The operation table as handlers. Here, and only here, a call is decoded, its caller is
 //! identified and held to its tools, and the reply is encoded.
 
+mod control;
+
 use super::metrics::Calls;
 use crate::domain::identity::{self, Contact};
 use crate::domain::{Caller, Read, Wait, Write};
@@ -12,6 +14,7 @@ use brain_proto::{Error, Operation, Result, loose};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, LazyLock};
@@ -30,9 +33,12 @@ static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
 });
 
 pub async fn call(app: &Arc<App>, name: &str, identity: Identity, body: Bytes) -> Result<Vec<u8>> {
+    answer(app, name, Contact::new(identity)?, body).await
+}
+
+async fn answer(app: &Arc<App>, name: &str, contact: Contact, body: Bytes) -> Result<Vec<u8>> {
     let found = HANDLERS.get_key_value(name).or_else(|| HANDLERS.get_key_value(without_alias_prefix(name)?));
     let (name, handler) = found.ok_or_else(|| brain_proto::tools::unknown(name))?;
-    let contact = Contact::new(identity)?;
     let crashed = || Error::internal(format!("`{name}` crashed")).hint("See `brainctl daemon logs`.");
     let reply = AssertUnwindSafe(handler(app.clone(), contact.clone(), body))
         .catch_unwind()
@@ -95,6 +101,29 @@ async fn task<O: Task>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<V
         if O::TRAITS.read_only { caller(&app, contact).await? } else { admit(&app, contact).await? };
     caller.may_call(O::NAME, &O::TRAITS)?;
     encode::<O>(&request.run(&app, caller).await?)
+}
+
+async fn relay<O: Relay>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<Vec<u8>> {
+    let request: O = loose::from_body(&body)?;
+    encode::<O>(&request.run(Tools { app, contact }).await?)
+}
+
+/// The handler of a `relay` row, which is made of calls to other operations. Each of those holds
+/// the caller to its tools.
+trait Relay: Operation {
+    fn run(self, tools: Tools) -> impl Future<Output = Result<Self::Reply>> + Send;
+}
+
+struct Tools {
+    app: Arc<App>,
+    contact: Contact,
+}
+
+impl Tools {
+    async fn call(&self, tool: &str, arguments: Value) -> Result<Value> {
+        let reply = answer(&self.app, tool, self.contact.clone(), arguments.to_string().into()).await?;
+        Ok(serde_json::from_slice(&reply)?)
+    }
 }
 
 async fn caller(app: &App, contact: Contact) -> Result<Caller> {

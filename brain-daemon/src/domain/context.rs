@@ -1,6 +1,6 @@
 //! The ledger and checkpoints. They belong to an agent and to those who replace it.
 
-use super::claims::Checkout;
+use super::claims::{self, Checkout};
 use super::limits::{self, LABEL_BYTES, TEXT_BYTES, Window, check_label, check_text, given};
 use super::{Caller, Read, Write, address};
 use crate::store::{Json, Tx, View};
@@ -16,6 +16,7 @@ const RECENT_ENTRIES: u32 = 15;
 const FILES_SHOWN: u32 = 30;
 const LINE_BYTES: usize = 200;
 const HANDOVER_FIELD_BYTES: usize = 1500;
+const CALLS_PER_CHECKPOINT: u32 = 12;
 const MAX_GENERATIONS: u32 = 100;
 
 /// Who wrote something down, where and when.
@@ -232,7 +233,25 @@ impl Write for Checkpoint {
     }
 }
 
-pub fn restore(view: &View, agent_id: &str) -> Result<Restored> {
+/// Counts a call to `control`, and on every twelfth brings the caller's checkpoint up to date with
+/// its progress note and its claims.
+pub fn checkpoint_now_and_then(tx: &mut Tx, caller: &Caller) -> Result<()> {
+    let sql = "UPDATE agents SET control_calls = control_calls + 1 WHERE id = ? RETURNING control_calls % ?, progress";
+    let counted =
+        tx.one(sql, (&caller.id, CALLS_PER_CHECKPOINT), |row| <(u32, Option<String>)>::try_from(row))?;
+    let Some((0, progress)) = counted else { return Ok(()) };
+    let mut state = restore(tx, &caller.id)?.checkpoint.map(|saved| saved.state).unwrap_or_default();
+    if state.progress_summary.is_empty() {
+        state.progress_summary = progress.unwrap_or_default();
+    }
+    let mut held = claims::held_by(tx, &caller.id, FILES_SHOWN)?;
+    held.retain(|file| !state.files_touched.contains(file));
+    state.files_touched.extend(held);
+    let author = Author::of(caller, tx.now);
+    save(tx, &author, &uuid::Uuid::new_v4().to_string(), &state)
+}
+
+fn restore(view: &View, agent_id: &str) -> Result<Restored> {
     let part = Part::of_agent(view, agent_id)?;
     let sql = format!(
         "SELECT id, agent_name, created_at, state FROM checkpoints WHERE {} ORDER BY created_at DESC, seq DESC LIMIT 1",

@@ -1,9 +1,12 @@
 //! The record of how tasks went.
 
-use super::limits::{self, check_label, given};
+use super::limits::{self, check_count, check_label, given};
 use super::{Caller, Read, Write};
+use crate::host::planning::routing;
 use crate::store::{Tx, View};
-use brain_proto::ops::{Metric, MetricRecord, MetricRecorded, Metrics, MetricsReport, Totals};
+use brain_proto::ops::{
+    Metric, MetricRecord, MetricRecorded, Metrics, MetricsReport, ModelChoice, Route, Totals,
+};
 use brain_proto::text::clip;
 use brain_proto::{Error, Result, Timestamp};
 use rusqlite::params;
@@ -12,6 +15,7 @@ use rusqlite::params;
 const DESCRIPTION_BYTES: usize = 500;
 /// Far above any real figure, and low enough that sums cannot overflow.
 const MAX_AMOUNT: f64 = 1e12;
+const MAX_MODELS: usize = 1000;
 
 /// Returns the record's id.
 pub fn record(tx: &mut Tx, room: &str, metric: MetricRecord) -> Result<i64> {
@@ -60,8 +64,24 @@ impl Write for MetricRecord {
     }
 }
 
-/// Totals for each model, in one room or in all.
-pub fn by_model(view: &View, room: Option<&str>, agent: Option<&str>) -> Result<Vec<Totals>> {
+/// How each model has done in this room, or in all rooms if this one has no record of those offered.
+pub fn for_routing(view: &View, room: &str, offered: &[String]) -> Result<Vec<Totals>> {
+    check_count("available_models", offered.len(), MAX_MODELS)?;
+    offered.iter().try_for_each(|model| check_label("available_models", model))?;
+    let here = by_model(view, Some(room), None)?;
+    let tells = |record: &Totals| {
+        offered.is_empty() || record.model.as_ref().is_some_and(|model| offered.contains(model))
+    };
+    if here.iter().any(tells) { Ok(here) } else { by_model(view, None, None) }
+}
+
+impl Read for Route {
+    fn run(self, view: &View, caller: &Caller) -> Result<ModelChoice> {
+        Ok(routing::choose(&self, &for_routing(view, &caller.room, &self.available_models)?))
+    }
+}
+
+fn by_model(view: &View, room: Option<&str>, agent: Option<&str>) -> Result<Vec<Totals>> {
     totals(view, "NULL, model", "model IS NOT NULL", room, agent)
 }
 

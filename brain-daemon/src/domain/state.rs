@@ -58,14 +58,16 @@ impl Read for Get {
     }
 }
 
+pub fn keys(view: &View, scope: &str, prefix: &str, after: &str, rows: u32) -> Result<Vec<String>> {
+    let sql = "SELECT key FROM state WHERE scope = ?1 AND key >= max(?2, ?3) AND key <> ?3
+               AND key < ?2 || char(1114111) ORDER BY key LIMIT ?4";
+    limits::page(view, sql, (scope, prefix, after, rows), |row| row.get(0), String::len)
+}
+
 impl Read for Keys {
     fn run(self, view: &View, caller: &Caller) -> Result<KeyList> {
         let (scope, prefix) = (scope_of(caller, &self.scope), self.prefix.as_deref().unwrap_or_default());
-        let page = |after: &str, rows: u32| {
-            let sql = "SELECT key FROM state WHERE scope = ?1 AND key >= max(?2, ?3) AND key <> ?3
-                       AND key < ?2 || char(1114111) ORDER BY key LIMIT ?4";
-            limits::page(view, sql, (scope, prefix, after, rows), |row| row.get(0), String::len)
-        };
+        let page = |after: &str, rows: u32| keys(view, scope, prefix, after, rows);
         let keys = page(self.after.as_deref().unwrap_or_default(), KEYS_SHOWN)?;
         let after = match keys.last() {
             Some(last) if !page(last, 1)?.is_empty() => Some(last.clone()),

@@ -4,6 +4,7 @@
 mod pattern;
 mod resource;
 
+pub(super) use pattern::stem;
 pub use resource::{Checkout, tidy};
 
 use super::limits::{self, check_count, check_label, given};
@@ -11,7 +12,7 @@ use super::{Attempt, Blocked, Caller, Kind, Read, Wait, Write, messages};
 use crate::store::{Tx, View};
 use brain_proto::ops::{Claim, Claimed, Claims, HeldClaim, Release, Released};
 use brain_proto::{Error, Result, Timestamp};
-use pattern::{Pattern, has_wildcard, stem};
+use pattern::{Pattern, has_wildcard};
 use rusqlite::Row;
 use serde_json::json;
 

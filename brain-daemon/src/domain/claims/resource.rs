@@ -54,6 +54,10 @@ impl<'a> Checkout<'a> {
         Checkout { room, inside: cwd.strip_prefix(&root).map(Into::into).unwrap_or_default(), root }
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub fn normalise(&self, given: &str) -> String {
         let path = tidy(given);
         if path.contains("://") {

@@ -208,4 +208,5 @@ CREATE INDEX metrics_by_room ON metrics (room, created_at);
 CREATE INDEX metrics_by_agent ON metrics (room, agent_name, created_at);
 
 -- Fingerprints of the rows that imports have seen, so that a repeat brings nothing twice.
-CREATE TABLE imported (fingerprint TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+-- That of an old session names the agent that it became.
+CREATE TABLE imported (fingerprint TEXT PRIMARY KEY, agent_id TEXT) STRICT, WITHOUT ROWID;

@@ -12,6 +12,7 @@ mod messages;
 mod metrics;
 mod plans;
 mod state;
+mod workflow;
 
 pub use agents::*;
 pub use claims::*;
@@ -22,6 +23,7 @@ pub use messages::*;
 pub use metrics::*;
 pub use plans::*;
 pub use state::*;
+pub use workflow::*;
 
 #[macro_export]
 macro_rules! coordination_table {
@@ -71,6 +73,15 @@ macro_rules! coordination_table {
 
             read "metrics" Metrics => MetricsReport [read_only, positional(&["agent_name"])];
             write "metric_record" MetricRecord => MetricRecorded [];
+
+            read "route" Route => ModelChoice [read_only];
+            task "workflow_compile" WorkflowCompile => Workflow [read_only];
+            task "workflow_apply" WorkflowApply => WorkflowApplied [];
+
+            relay "control" Control => serde_json::Value [worker, unlisted];
+            relay "compact" Compact => serde_json::Value [worker, unlisted, read_only];
+            task "import_brain_mcp" ImportBrainMcp => ImportReport [person, command("import brain-mcp"), positional(&["file"])];
+            task "prune" Prune => Pruned [person, destructive];
         }
     };
 }
