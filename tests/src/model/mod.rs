@@ -79,8 +79,9 @@ impl Model {
     }
 
     /// Makes every request fail with this status, using up no step, until it is set to `None`.
-    pub fn fail_with(&self, status: Option<u16>) {
+    pub fn fail_with(&self, status: Option<u16>) -> &Model {
         self.shared.lock().unwrap().failure = status;
+        self
     }
 
     /// The requests so far that hold `marker`, oldest first.

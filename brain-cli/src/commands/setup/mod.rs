@@ -1,12 +1,81 @@
+//! `brainctl setup` and `brainctl doctor`.
+
+mod clients;
+mod doctor;
+mod edit;
+mod receipts;
+mod steps;
+
 use crate::context::Context;
-use brain_proto::Result;
+use brain_proto::{Environment, Error, Result};
+use clients::Client;
+use serde::Serialize;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use steps::Changes;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Give an agent CLI Brain's tools for interactive use. It can be repeated.
+    Setup {
+        #[arg(ignore_case = true)]
+        client: Client,
+        /// Set up automatic recall and capture instead of the tools.
+        #[arg(long)]
+        memory: bool,
+        /// Undo the whole set-up, or with --memory only that part.
+        #[arg(long)]
+        remove: bool,
+    },
+    /// Check the daemon, git, the checkers and each agent CLI, and say how to mend what is wrong.
+    Doctor,
+}
+
+#[derive(Serialize)]
+struct Done {
+    client: &'static str,
+    removed: bool,
+    changed: Vec<PathBuf>,
+}
 
 impl Command {
-    pub async fn run(self, _context: &Context) -> Result<ExitCode> {
-        match self {}
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Command::Setup { client, memory, remove } => setup(context, client, memory, remove),
+            Command::Doctor => doctor::run(context).await,
+        }
     }
+}
+
+fn setup(context: &Context, client: Client, memory: bool, remove: bool) -> Result<ExitCode> {
+    let env = Environment::of_this_process();
+    let mut steps = if memory { Vec::new() } else { client.steps(&env)? };
+    if memory || remove {
+        steps.extend(client.memory_steps(&env)?);
+    }
+    if steps.is_empty() {
+        return Err(Error::invalid(format!("there is no automatic memory for {}", client.name()))
+            .hint("Without --memory it gets the `remember` and `recall` tools."));
+    }
+    let mut changes = Changes::new(&context.paths)?;
+    for step in &steps {
+        if remove { changes.undo(step)? } else { changes.apply(step)? }
+    }
+    let done = Done { client: client.name(), removed: remove, changed: changes.save()? };
+    context.print(&done, |done| describe(done, &env))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(Done { client, removed, changed }: &Done, env: &Environment) -> String {
+    let mut lines = vec![match (removed, changed.is_empty()) {
+        (false, false) => format!("Set up {client}. It takes effect when {client} next starts."),
+        (false, true) => format!("{client} is set up already."),
+        (true, false) => format!("Removed Brain from {client}."),
+        (true, true) => format!("{client} has nothing of Brain's to remove."),
+    }];
+    lines.extend(changed.iter().map(|file| format!("  {}", file.display())));
+    if !removed && env.which(client).is_none() {
+        lines.push(format!("`{client}` is not on PATH; `brainctl doctor` says how to install it."));
+    }
+    lines.join("\n")
 }

@@ -6,6 +6,7 @@ mod builtin;
 mod choose;
 mod clis;
 mod event;
+mod examine;
 mod failure;
 mod guard;
 mod hook;
@@ -28,6 +29,8 @@ use clis::Cli;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+const SPENT_BEFORE: &str = "spent-before.json";
 
 /// What runs an agent. It is stored with the run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -102,6 +105,19 @@ impl Start {
         let path = self.keeper.folder.join(name);
         std::fs::write(&path, contents).context(format!("write {}", path.display()))?;
         Ok(path_text(&path))
+    }
+
+    /// Keeps a CLI's own count from before this start, which is exact even after a conversation was lost.
+    fn record_spent_before(&self, usage: Usage) -> Result<()> {
+        if self.keeper.has_begun() {
+            Ok(())
+        } else {
+            self.write(SPENT_BEFORE, serde_json::to_vec(&usage)?).map(drop)
+        }
+    }
+
+    fn recorded_spent_before(&self) -> Option<Usage> {
+        read_json(&self.keeper.folder.join(SPENT_BEFORE)).ok()
     }
 }
 
@@ -200,7 +216,7 @@ pub enum Outcome {
     Crashed(String),
 }
 
-/// Subcommands of `brained` that runners need. Each reads its instructions from a file.
+/// Subcommands of `brained` that runners need. A job is a file of instructions.
 #[derive(clap::Subcommand)]
 pub enum Helper {
     /// Answer an agent CLI's hook.
@@ -215,6 +231,9 @@ pub enum Helper {
     /// Be the built-in agent.
     #[command(hide = true)]
     Agent { job: PathBuf },
+    /// Print, as JSON, the state of git, the project's checkers and the runners.
+    #[command(hide = true)]
+    Examine,
 }
 
 impl Helper {
@@ -233,14 +252,15 @@ impl Helper {
 
     async fn work(self) -> Result<ExitCode> {
         match self {
-            Helper::Hook { job } => hook::answer(read_job(&job)?).await,
-            Helper::Acp { job } => acp::run(read_job(&job)?).await,
-            Helper::Agent { job } => builtin::run(read_job(&job)?).await,
-            Helper::Resume { job } => restart::resume(read_job(&job)?),
+            Helper::Hook { job } => hook::answer(read_json(&job)?).await,
+            Helper::Acp { job } => acp::run(read_json(&job)?).await,
+            Helper::Agent { job } => builtin::run(read_json(&job)?).await,
+            Helper::Examine => examine::run().await,
+            Helper::Resume { job } => restart::resume(read_json(&job)?),
         }
     }
 }
 
-fn read_job<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     Ok(serde_json::from_slice(&std::fs::read(path).context(format!("read {}", path.display()))?)?)
 }

@@ -6,7 +6,7 @@ use super::failure::{Cause, Failure};
 use super::lines::{self, Lines, end_of};
 use super::secrets::Secrets;
 use super::tally::{MAX_ANSWER_BYTES, Tally};
-use super::{Outcome, Progress, Runner, Start, Usage, report, settings};
+use super::{Outcome, Progress, Runner, Start, report, settings};
 use crate::host::keeper::End;
 use brain_proto::text;
 use serde_json::Value;
@@ -40,14 +40,13 @@ impl Reader {
                 cli.is_some() || settings::of(&start.paths, name).is_ok_and(|own| own.can_resume())
             }
         };
-        let before = if start.conversation.is_some() { start.spent_before } else { Usage::default() };
         Reader {
             stdout: Lines::new(start.keeper.stdout()),
             records: cli.and_then(|cli| cli.records).map(|open| open(start)),
             seen: Seen {
                 start: start.clone(),
                 can_resume,
-                tally: Tally::new(before),
+                tally: Tally::new(start),
                 plain: String::new(),
                 secrets: Secrets::of(&start.env),
             },

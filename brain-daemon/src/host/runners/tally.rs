@@ -3,7 +3,7 @@
 use super::event::{Event, ToolEnd, one_line};
 use super::failure::Failure;
 use super::lines::end_of;
-use super::{Progress, Usage};
+use super::{Progress, Start, Usage};
 use brain_proto::text;
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -21,7 +21,9 @@ pub struct Tally {
     pub completed: bool,
     /// Whether a final answer came as an event, rather than as plain output.
     pub answered: bool,
+    /// What running totals begin from, and the same by the CLI's own count where there is one.
     before: Usage,
+    recorded: Option<Usage>,
     settled: Usage,
     /// Unsettled calls: the sum of the older ones, and the recent ones by id.
     older_calls: Usage,
@@ -31,9 +33,10 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// `before` is what the conversation had spent before this start.
-    pub fn new(before: Usage) -> Tally {
-        Tally { before, ..Tally::default() }
+    pub fn new(start: &Start) -> Tally {
+        let recorded = start.recorded_spent_before();
+        let told = start.conversation.as_ref().map(|_| start.spent_before);
+        Tally { before: recorded.or(told).unwrap_or_default(), recorded, ..Tally::default() }
     }
 
     pub fn take(&mut self, event: Event) {
@@ -84,7 +87,9 @@ impl Tally {
             }
             Event::Recovered => self.failure = None,
             Event::Completed => self.completed = true,
-            Event::Restarted => *self = Tally::default(),
+            Event::Restarted => {
+                *self = Tally { before: self.recorded.unwrap_or_default(), ..Tally::default() }
+            }
         }
     }
 

@@ -22,12 +22,7 @@ pub const CLI: Cli = Cli {
     prepare: choose::require_installed,
     launch,
     events: Some(events),
-    records: Some(|start| {
-        Box::new(Rollout {
-            sessions: home_of(&start.env, "CODEX_HOME", ".codex").join("sessions"),
-            lines: None,
-        })
-    }),
+    records: Some(|start| Box::new(Rollout::new(start))),
 };
 
 fn launch(start: &Start, settings: &Settings) -> Result<Launch> {
@@ -51,6 +46,9 @@ fn launch(start: &Start, settings: &Settings) -> Result<Launch> {
     launch.argv.extend(settings.args.iter().cloned());
     launch.option("resume", &start.conversation);
     launch.push(&["-"]);
+    if let Some(Event::RunningTotal(usage)) = Rollout::new(start).news(start.conversation.as_deref()).pop() {
+        start.record_spent_before(usage)?;
+    }
     Ok(launch)
 }
 
@@ -92,6 +90,12 @@ fn total(usage: &Value) -> Event {
 struct Rollout {
     sessions: PathBuf,
     lines: Option<(String, Lines)>,
+}
+
+impl Rollout {
+    fn new(start: &Start) -> Rollout {
+        Rollout { sessions: home_of(&start.env, "CODEX_HOME", ".codex").join("sessions"), lines: None }
+    }
 }
 
 impl Records for Rollout {

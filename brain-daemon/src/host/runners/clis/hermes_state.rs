@@ -2,28 +2,21 @@
 
 use super::{Records, hermes};
 use crate::host::runners::event::{Event, ToolEnd, items, string};
-use crate::host::runners::{Start, Usage, lines, path_text};
+use crate::host::runners::{Start, Usage, lines, path_text, read_json};
 use brain_proto::{Result, text};
 use rusqlite::{Connection, OpenFlags};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::PathBuf;
 
-const BEGINNING: &str = "hermes-beginning.json";
-
-/// Where the agent's conversations stood before this start.
-#[derive(Default, Serialize, Deserialize)]
-struct Mark {
-    usage: Usage,
-    message: i64,
-}
+const LAST_MESSAGE: &str = "hermes-last-message.json";
 
 pub struct State {
     database: PathBuf,
     stderr: PathBuf,
     source: String,
     resumed: String,
-    mark: Mark,
+    /// The newest message that has been read, or that was there before this start.
+    message: i64,
 }
 
 /// The tag that Hermes stores with this agent's conversations, by which they are found while it runs.
@@ -36,23 +29,24 @@ pub fn mark_beginning(start: &Start) -> Result<()> {
         return Ok(());
     }
     let state = State::new(start);
-    let mark = state.open().and_then(|database| {
-        let message =
+    let before = state.open().and_then(|database| {
+        let message: i64 =
             database.query_row("SELECT coalesce(max(id), 0) FROM messages", [], |row| row.get(0))?;
-        Ok(Mark { usage: state.usage(&database)?, message })
+        Ok((state.usage(&database)?, message))
     });
-    start.write(BEGINNING, serde_json::to_vec(&mark.unwrap_or_default())?).map(drop)
+    let (usage, message) = before.unwrap_or_default();
+    start.write(LAST_MESSAGE, message.to_string())?;
+    start.record_spent_before(usage)
 }
 
 impl State {
     pub fn new(start: &Start) -> State {
-        let mark = std::fs::read(start.keeper.folder.join(BEGINNING)).unwrap_or_default();
         State {
             database: hermes::home(&start.env).join("state.db"),
             stderr: start.keeper.stderr(),
             source: source(start),
             resumed: start.conversation.clone().unwrap_or_default(),
-            mark: serde_json::from_slice(&mark).unwrap_or_default(),
+            message: read_json(&start.keeper.folder.join(LAST_MESSAGE)).unwrap_or(0),
         }
     }
 
@@ -74,18 +68,14 @@ impl State {
 
     fn read(&mut self, events: &mut Vec<Event>) -> rusqlite::Result<()> {
         let database = self.open()?;
-        let (now, before) = (self.usage(&database)?, self.mark.usage);
-        events.push(Event::Total(Usage {
-            tokens: now.tokens.map(|now| now.saturating_sub(before.tokens.unwrap_or(0))),
-            cost_usd: now.cost_usd.map(|now| (now - before.cost_usd.unwrap_or(0.0)).max(0.0)),
-        }));
+        events.push(Event::RunningTotal(self.usage(&database)?));
         let mut query = database.prepare(
             "SELECT id, session_id, role, content, tool_calls, tool_call_id, tool_name FROM messages
             WHERE id > ? AND session_id IN (SELECT id FROM sessions WHERE source = ? OR id = ?) ORDER BY id",
         )?;
-        let mut rows = query.query((self.mark.message, &self.source, &self.resumed))?;
+        let mut rows = query.query((self.message, &self.source, &self.resumed))?;
         while let Some(row) = rows.next()? {
-            self.mark.message = row.get(0)?;
+            self.message = row.get(0)?;
             let column = |index| row.get::<_, String>(index).unwrap_or_default();
             events.push(Event::Conversation(column(1)));
             match column(2).as_str() {

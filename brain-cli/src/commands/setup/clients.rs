@@ -1,0 +1,119 @@
+//! Where each agent CLI keeps its settings, and the steps that set it up.
+
+use super::steps::Step;
+use brain_proto::{Environment, Error, Result, launch};
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+const SHIM: &str = "brain-mcp-shim";
+
+/// What a CLI that filters its servers' environment must pass on. A run's Hermes agents get their
+/// identity this way.
+const PASSED_ON: [&str; 8] = [
+    "BRAIN_HOME",
+    "BRAIN_DB_PATH",
+    "BRAIN_SOCKET",
+    "BRAIN_ROOM",
+    "BRAIN_RUN",
+    "BRAIN_SESSION_ID",
+    "BRAIN_SESSION_NAME",
+    "BRAIN_TOOLS",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Client {
+    Hermes,
+    #[value(alias = "claude-code")]
+    Claude,
+    Codex,
+    Opencode,
+    Gemini,
+    Pi,
+}
+
+impl Client {
+    pub fn name(self) -> &'static str {
+        match self {
+            Client::Hermes => "hermes",
+            Client::Claude => "claude",
+            Client::Codex => "codex",
+            Client::Opencode => "opencode",
+            Client::Gemini => "gemini",
+            Client::Pi => "pi",
+        }
+    }
+
+    /// The folder of the user's own settings.
+    pub fn folder(self, env: &Environment) -> Result<PathBuf> {
+        let or_usual = |variable: &str, usual: &str| match env.get(variable) {
+            Some(chosen) => Ok(PathBuf::from(chosen)),
+            None => home(env).map(|home| home.join(usual)),
+        };
+        Ok(match self {
+            Client::Hermes => {
+                let root = or_usual("HERMES_HOME", ".hermes")?;
+                let active = std::fs::read_to_string(root.join("active_profile")).ok();
+                let profile = active.map(|name| root.join("profiles").join(name.trim()));
+                profile.filter(|folder| folder.is_dir() && !folder.ends_with("profiles")).unwrap_or(root)
+            }
+            Client::Claude => or_usual("CLAUDE_CONFIG_DIR", ".claude")?,
+            Client::Codex => or_usual("CODEX_HOME", ".codex")?,
+            Client::Opencode => or_usual("XDG_CONFIG_HOME", ".config")?.join("opencode"),
+            Client::Gemini => or_usual("GEMINI_CLI_HOME", "")?.join(".gemini"),
+            Client::Pi => or_usual("PI_CODING_AGENT_DIR", ".pi/agent")?,
+        })
+    }
+
+    /// What `brainctl setup CLIENT` does.
+    pub fn steps(self, env: &Environment) -> Result<Vec<Step>> {
+        Ok(vec![self.server(env)?])
+    }
+
+    /// What `--memory` does; nothing for a client that has no automatic memory.
+    pub fn memory_steps(self, _env: &Environment) -> Result<Vec<Step>> {
+        Ok(Vec::new())
+    }
+
+    /// Registers the shim as the MCP server `brain`.
+    pub fn server(self, env: &Environment) -> Result<Step> {
+        let (folder, shim) = (self.folder(env)?, launch::sibling(SHIM)?.to_string_lossy().into_owned());
+        let (file, section, value) = match self {
+            Client::Hermes => {
+                let env = Value::from_iter(PASSED_ON.map(|name| (name, format!("${{{name}}}"))));
+                (folder.join("config.yaml"), "mcp_servers", json!({ "command": shim, "env": env }))
+            }
+            Client::Claude => {
+                let beside = if env.get("CLAUDE_CONFIG_DIR").is_some() { folder } else { home(env)? };
+                (
+                    beside.join(".claude.json"),
+                    "mcpServers",
+                    json!({ "type": "stdio", "command": shim, "args": [] }),
+                )
+            }
+            Client::Codex => {
+                let names = [&PASSED_ON[..], &["XDG_STATE_HOME"]].concat();
+                (folder.join("config.toml"), "mcp_servers", json!({ "command": shim, "env_vars": names }))
+            }
+            Client::Opencode => {
+                let files = ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name));
+                let file = files.iter().find(|file| file.exists()).unwrap_or(&files[0]).clone();
+                (file, "mcp", json!({ "type": "local", "command": [shim] }))
+            }
+            Client::Gemini => {
+                (folder.join("settings.json"), "mcpServers", json!({ "command": shim, "args": [] }))
+            }
+            Client::Pi => (
+                folder.join("mcp.json"),
+                "mcpServers",
+                json!({ "command": shim, "args": [], "exposure": "direct" }),
+            ),
+        };
+        Ok(Step::Entry { file, keys: vec![section, "brain"], value, mark: SHIM })
+    }
+}
+
+fn home(env: &Environment) -> Result<PathBuf> {
+    env.get("HOME")
+        .map(PathBuf::from)
+        .ok_or_else(|| Error::invalid("there is no home folder").hint("Set HOME."))
+}

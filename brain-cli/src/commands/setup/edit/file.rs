@@ -1,0 +1,83 @@
+//! A text file of the user's, which keeps its line ends, byte-order mark, permissions and links.
+
+use brain_proto::document::{decode, in_file};
+use brain_proto::paths::{create_private_dir, resolve};
+use brain_proto::{Error, Result};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+pub struct TextFile {
+    pub path: PathBuf,
+    /// With `\n` line ends. `None` if there is, or is to be, no such file.
+    pub text: Option<String>,
+    text_as_read: Option<String>,
+    bytes_as_read: Option<Vec<u8>>,
+}
+
+impl TextFile {
+    pub fn open(path: &Path) -> Result<TextFile> {
+        let bytes = read(path).map_err(|error| cannot("read", path, &error))?;
+        if bytes.as_ref().is_some_and(|bytes| bytes.contains(&0)) {
+            return Err(in_file(
+                path,
+                Error::invalid("it is UTF-16, or not text at all").hint("Save it as UTF-8."),
+            ));
+        }
+        let text = bytes.as_deref().map(decode).transpose().map_err(|error| in_file(path, error))?;
+        Ok(TextFile { path: path.to_owned(), text: text.clone(), text_as_read: text, bytes_as_read: bytes })
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.text != self.text_as_read
+    }
+
+    pub fn save(&self) -> Result<()> {
+        if read(&self.path).ok().as_ref() != Some(&self.bytes_as_read) {
+            return Err(in_file(
+                &self.path,
+                Error::conflict("another program has just changed it").hint("Run this again."),
+            ));
+        }
+        // A file that is a link into the user's dotfiles stays one.
+        let target = resolve(&self.path);
+        let folder = target.parent().unwrap_or(&target);
+        let saved = match &self.text {
+            None => std::fs::remove_file(&self.path),
+            Some(text) => {
+                create_private_dir(folder)?;
+                replace(&target, folder, &self.as_it_was_saved(text))
+            }
+        };
+        saved.map_err(|error| cannot("write", &self.path, &error))
+    }
+
+    fn as_it_was_saved(&self, text: &str) -> String {
+        let old = self.bytes_as_read.as_deref().unwrap_or_default();
+        let mark = if old.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
+        let line_end = if old.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+        format!("{mark}{}", text.replace('\n', line_end))
+    }
+}
+
+fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn replace(target: &Path, folder: &Path, text: &str) -> io::Result<()> {
+    let mut new = tempfile::NamedTempFile::new_in(folder)?;
+    new.write_all(text.as_bytes())?;
+    if let Ok(old) = target.metadata() {
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.as_file().sync_all()?;
+    new.persist(target).map(drop).map_err(|failure| failure.error)
+}
+
+fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {
+    Error::unavailable(format!("cannot {verb} {}: {error}", path.display())).hint("Check its permissions.")
+}

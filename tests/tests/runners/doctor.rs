@@ -1,0 +1,34 @@
+//! `brainctl doctor`.
+
+use brain_tests::World;
+use serde_json::Value;
+
+fn finding<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let found = report["checks"].as_array().unwrap().iter().find(|finding| finding["name"] == name);
+    found.unwrap_or_else(|| panic!("no {name} in {report:#}"))
+}
+
+#[test]
+fn a_sound_machine_passes_and_hermes_is_told_how_to_get_the_tools() {
+    let world = World::with_files(&[]);
+    world.script("hermes", "echo Hermes Agent v0.19.0");
+    let report = world.brainctl(&["doctor", "--json"]).exits(0).json();
+    assert_eq!(["daemon", "git", "shim"].map(|name| &finding(&report, name)["status"]), ["ok"; 3]);
+    assert_eq!(finding(&report, "hermes")["remedy"], "Run `brainctl setup hermes`.");
+
+    world.brainctl(&["setup", "hermes"]).exits(0);
+    world.brainctl(&["doctor"]).exits(0).says("Hermes Agent v0.19.0, set up");
+}
+
+#[test]
+fn each_fault_comes_with_its_remedy() {
+    let world = World::with_files(&[("brain.toml", "checks = ['no-such-checker .']")]);
+    world.script("claude", "echo cannot find module >&2; exit 1");
+    world.write(world.paths.config(), "[runners.mine]\ncommand = 'no-such-agent --go'\n");
+    let report = world.brainctl(&["doctor", "--json"]).exits(1).json();
+    for (name, cause) in [("claude", "cannot find module"), ("check", "no-such-checker"), ("mine", "no-such-agent")] {
+        let finding = finding(&report, name);
+        assert!(finding["status"] == "problem" && finding["remedy"].is_string(), "{finding}");
+        assert!(finding["detail"].as_str().unwrap().contains(cause), "{finding}");
+    }
+}
