@@ -33,8 +33,10 @@ impl Fleet {
     fn run(&self, more: &[&str]) -> Output {
         let agent = |(cli, model): &(&str, &str)| json!({ "name": cli, "cli": cli, "model": model });
         let agents: Vec<Value> = self.agents.iter().map(agent).collect();
-        self.world.write("../pipeline.json", json!({ "task": "Write your file", "agents": agents }).to_string());
-        self.world.brainctl(&[&["run", "--json", "--config", "../pipeline.json", "--check", CHECK], more].concat())
+        self.world
+            .write("../pipeline.json", json!({ "task": "Write your file", "agents": agents }).to_string());
+        self.world
+            .brainctl(&[&["run", "--json", "--config", "../pipeline.json", "--check", CHECK], more].concat())
     }
 
     /// Each agent calls a Brain tool, writes a bad file, and mends it when it is resumed with the error.
@@ -42,16 +44,24 @@ impl Fleet {
         for (cli, _) in &self.agents {
             let file = format!("{cli}.txt");
             let note = json!({ "key": cli, "content": format!("noted by {cli}") });
-            let first = [Step::brain("remember", note), Step::write(&file, "bad\n"), Step::say("My first answer.")];
+            let first =
+                [Step::brain("remember", note), Step::write(&file, "bad\n"), Step::say("My first answer.")];
             let second = [Step::read(&file), Step::write(&file, "good\n"), Step::say("Mended.")];
             self.model.script(self.marker(cli), first.into_iter().chain(second));
         }
         let report = self.run(&[]).exits(0).json();
-        assert_eq!([&report["verified"], &report["landed"], &report["gates"][0]["passed"]], [true, true, false]);
+        assert_eq!(
+            [&report["verified"], &report["landed"], &report["gates"][0]["passed"]],
+            [true, true, false]
+        );
         let memories = self.world.call("", "recall", json!({})).to_string();
         for agent in report["agents"].as_array().unwrap() {
             let cli = agent["name"].as_str().unwrap();
-            assert_eq!((&agent["starts"], &agent["files"]), (&json!(2), &json!([format!("{cli}.txt")])), "{agent}");
+            assert_eq!(
+                (&agent["starts"], &agent["files"]),
+                (&json!(2), &json!([format!("{cli}.txt")])),
+                "{agent}"
+            );
             assert_eq!(agent["tokens"], 6 * (INPUT_TOKENS + OUTPUT_TOKENS), "{agent}");
             assert_eq!(self.world.read(format!("{cli}.txt")), "good\n");
             assert!(memories.contains(&format!("noted by {cli}")), "{memories}");
@@ -93,7 +103,7 @@ fn three_clis_work_together() {
 #[test]
 fn codex_reaches_brain_from_code_mode_too() {
     let mut fleet = Fleet::of(&["codex"]);
-    fleet.agents[0].1 = "CODE_MODEL";
+    fleet.agents[0].1 = "gpt-6.2-astra";
     fleet.break_and_repair();
     assert!(fleet.model.conversation("").offers("exec"));
 }
@@ -151,15 +161,20 @@ fn keeps_the_protocol_unasked(cli: &'static str) {
     let (world, model) = (&fleet.world, &fleet.model);
     world.call("peer", "claim", json!({ "resource": "held.txt" }));
     let seen = world.root.join("seen");
-    model.script("", [
-        Step::write("mine.txt", "good\n"),
-        Step::read("held.txt").when(move || seen.exists()),
-        Step::write("held.txt", "new\n"),
-        Step::shell("git tag denied"),
-        Step::shell("git tag allowed"),
-    ]);
+    model.script(
+        "",
+        [
+            Step::write("mine.txt", "good\n"),
+            Step::read("held.txt").when(move || seen.exists()),
+            Step::write("held.txt", "new\n"),
+            Step::shell("git tag denied"),
+            Step::shell("git tag allowed"),
+        ],
+    );
     let report = fleet.run(&["--detach", "--shared", "--allow", "git tag allowed"]).exits(0).json();
-    wait_until("a claim on the first edit", || world.call("", "claims", json!({})).to_string().contains("mine.txt"));
+    wait_until("a claim on the first edit", || {
+        world.call("", "claims", json!({})).to_string().contains("mine.txt")
+    });
     world.call("", "dm", json!({ "to": cli, "content": "Use tabs" }));
     world.write("../seen", "");
     let report = world.brainctl(&["wait", "--json", report["id"].as_str().unwrap()]).exits(0).json();
@@ -177,9 +192,13 @@ fn takes_a_huge_prompt(cli: &'static str) {
     fleet.model.script("", [Step::write("a.txt", "good\n")]);
     fleet.world.brainctl(&["run", "--config", "../huge.json", "--cli", cli]).exits(0);
     let request = fleet.model.conversation("").text;
-    let pointed_to = request.split_once("instructions are in the file ").and_then(|(_, rest)| rest.split(' ').next());
+    let pointed_to =
+        request.split_once("instructions are in the file ").and_then(|(_, rest)| rest.split(' ').next());
     assert_eq!(pointed_to.is_some(), cli == "hermes");
-    assert!(task.len() > 200_000 && pointed_to.map_or(request.clone(), |file| fleet.world.read(file)).contains(&task));
+    assert!(
+        task.len() > 200_000
+            && pointed_to.map_or(request.clone(), |file| fleet.world.read(file)).contains(&task)
+    );
 }
 
 #[test]

@@ -13,25 +13,36 @@ fn world() -> (World, Model) {
 }
 
 fn run(world: &World, model: &str, more: &[&str]) -> Output {
-    world.brainctl(&[&["run", "Do it", "--json", "--agents", "solo", "--cli", "builtin", "--model", model], more].concat())
+    world.brainctl(
+        &[&["run", "Do it", "--json", "--agents", "solo", "--cli", "builtin", "--model", model], more]
+            .concat(),
+    )
 }
 
 #[test]
 fn it_works_fails_the_gate_and_repairs_in_the_same_conversation_on_both_apis() {
-    for (name, route, header) in [("openai/m", "/v1/chat/completions", "authorization"), ("anthropic/m", "/v1/messages", "x-api-key")] {
+    for (name, route, header) in
+        [("openai/m", "/v1/chat/completions", "authorization"), ("anthropic/m", "/v1/messages", "x-api-key")]
+    {
         let (world, model) = world();
         world.write(world.paths.config(), "[runners.builtin]\ninput_price = 1000\noutput_price = 5000\n");
-        model.script("", [
-            Step::brain("remember", json!({ "key": "k", "content": "from the built-in agent" })),
-            Step::call("search", json!({ "pattern": "be+ta" })),
-            Step::write("a.txt", "bad\n"),
-            Step::say("First answer."),
-            Step::call("edit_file", json!({ "path": "a.txt", "old": "bad", "new": "good" })),
-        ]);
+        model.script(
+            "",
+            [
+                Step::brain("remember", json!({ "key": "k", "content": "from the built-in agent" })),
+                Step::call("search", json!({ "pattern": "be+ta" })),
+                Step::write("a.txt", "bad\n"),
+                Step::say("First answer."),
+                Step::call("edit_file", json!({ "path": "a.txt", "old": "bad", "new": "good" })),
+            ],
+        );
         let report = run(&world, name, &["--check", CHECK]).exits(0).json();
 
         let agent = &report["agents"][0];
-        assert_eq!((&agent["starts"], &agent["tokens"], &report["verified"]), (&json!(2), &json!(720), &json!(true)));
+        assert_eq!(
+            (&agent["starts"], &agent["tokens"], &report["verified"]),
+            (&json!(2), &json!(720), &json!(true))
+        );
         assert!((agent["cost_usd"].as_f64().unwrap() - 1.2).abs() < 1e-9);
         assert_eq!(world.read("a.txt"), "good\n");
         assert!(world.call("", "recall", json!({})).to_string().contains("from the built-in agent"));
@@ -50,18 +61,22 @@ fn its_tools_keep_to_the_folder_and_the_allow_list() {
     world.write(&outside, "private words");
     std::os::unix::fs::symlink(&outside, world.project.join("link")).unwrap();
     world.commit("Link");
-    model.script("", [
-        Step::read(outside.to_str().unwrap()),
-        Step::read("link"),
-        Step::write("link", "changed\n"),
-        Step::call("search", json!({ "pattern": "private" })),
-        Step::shell("touch allowed.txt; mkdir denied"),
-        Step::shell("touch allowed.txt"),
-        Step::shell("env"),
-        Step::call("clear", json!({ "confirm": true })),
-        Step::call("write_file", json!({ "path": 3 })),
-    ]);
-    let report = run(&world, "openai/m", &["--no-gate", "--allow", "touch", "--allow", "env"]).exits(0).json();
+    model.script(
+        "",
+        [
+            Step::read(outside.to_str().unwrap()),
+            Step::read("link"),
+            Step::write("link", "changed\n"),
+            Step::call("search", json!({ "pattern": "private" })),
+            Step::shell("touch allowed.txt; mkdir denied"),
+            Step::shell("touch allowed.txt"),
+            Step::shell("env"),
+            Step::call("clear", json!({ "confirm": true })),
+            Step::call("write_file", json!({ "path": 3 })),
+        ],
+    );
+    let report =
+        run(&world, "openai/m", &["--no-gate", "--allow", "touch", "--allow", "env"]).exits(0).json();
 
     assert_eq!(report["agents"][0]["files"], json!(["allowed.txt"]));
     assert_eq!(world.read(&outside), "private words");
@@ -105,7 +120,10 @@ fn it_is_shown_a_message_without_asking() {
     brain_tests::wait_until("the first request", || !model.requests("").is_empty());
     world.call("", "dm", json!({ "to": "solo", "content": "Use tabs" }));
     world.write("../sent", "");
-    assert_eq!(world.brainctl(&["wait", id.as_str().unwrap(), "--json"]).exits(0).json()["agents"][0]["starts"], 1);
+    assert_eq!(
+        world.brainctl(&["wait", id.as_str().unwrap(), "--json"]).exits(0).json()["agents"][0]["starts"],
+        1
+    );
     assert!(model.conversation("").holds("Use tabs"));
 }
 

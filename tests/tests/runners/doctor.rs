@@ -26,7 +26,9 @@ fn each_fault_comes_with_its_remedy() {
     world.script("claude", "echo cannot find module >&2; exit 1");
     world.write(world.paths.config(), "[runners.mine]\ncommand = 'no-such-agent --go'\n");
     let report = world.brainctl(&["doctor", "--json"]).exits(1).json();
-    for (name, cause) in [("claude", "cannot find module"), ("check", "no-such-checker"), ("mine", "no-such-agent")] {
+    for (name, cause) in
+        [("claude", "cannot find module"), ("check", "no-such-checker"), ("mine", "no-such-agent")]
+    {
         let finding = finding(&report, name);
         assert!(finding["status"] == "problem" && finding["remedy"].is_string(), "{finding}");
         assert!(finding["detail"].as_str().unwrap().contains(cause), "{finding}");

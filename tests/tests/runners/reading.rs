@@ -21,7 +21,11 @@ impl Agent {
         let mut env = Environment::default();
         env.set("HOME", &folder);
         let start = Start {
-            runner: if runner == "command" { Runner::Command("true".into()) } else { Runner::Cli(runner.into()) },
+            runner: if runner == "command" {
+                Runner::Command("true".into())
+            } else {
+                Runner::Cli(runner.into())
+            },
             model: None,
             permissions: Default::default(),
             paths: Paths::new(&folder, None, None),
@@ -91,10 +95,22 @@ fn errors_are_told_apart_whatever_the_exit_code() {
         let error = format!("{status}: {{\"message\":\"scripted\"}}");
         let pi = json!({ "role": "assistant", "stopReason": "error", "errorMessage": error });
         for (runner, event) in [
-            ("claude", claude_ends(json!({ "is_error": true, "api_error_status": status, "result": "API Error" }))),
-            ("command", claude_ends(json!({ "is_error": true, "api_error_status": status, "result": "API Error" }))),
-            ("codex", json!({ "type": "turn.failed", "error": { "message": format!("unexpected status {status}") } })),
-            ("opencode", json!({ "type": "error", "error": { "data": { "message": "scripted", "statusCode": status } } })),
+            (
+                "claude",
+                claude_ends(json!({ "is_error": true, "api_error_status": status, "result": "API Error" })),
+            ),
+            (
+                "command",
+                claude_ends(json!({ "is_error": true, "api_error_status": status, "result": "API Error" })),
+            ),
+            (
+                "codex",
+                json!({ "type": "turn.failed", "error": { "message": format!("unexpected status {status}") } }),
+            ),
+            (
+                "opencode",
+                json!({ "type": "error", "error": { "data": { "message": "scripted", "statusCode": status } } }),
+            ),
             ("pi", json!({ "type": "message_end", "message": pi })),
         ] {
             for code in [0, 1] {
@@ -128,10 +144,16 @@ fn exit_0_in_the_middle_of_a_turn_is_a_crash() {
 #[test]
 fn denied_edits_are_a_refusal_unless_brain_held_them_or_others_went_through() {
     let input = json!({ "file_path": "/w/a.txt" });
-    let end = claude_ends(json!({ "permission_denials": [{ "tool_name": "Write", "tool_use_id": "toolu_1", "tool_input": input }] }));
-    let denied = |why| vec![claude_calls("1", "Write", input.clone()), claude_hears("1", Some(why)), end.clone()];
+    let end = claude_ends(
+        json!({ "permission_denials": [{ "tool_name": "Write", "tool_use_id": "toolu_1", "tool_input": input }] }),
+    );
+    let denied =
+        |why| vec![claude_calls("1", "Write", input.clone()), claude_hears("1", Some(why)), end.clone()];
     let (outcome, progress) = Agent::new("claude").events(&denied("you haven't granted it yet")).exits(0);
-    assert!(matches!(&outcome, Outcome::Refused(why) if why.contains("a.txt") && why.contains("--yolo")), "{outcome:?}");
+    assert!(
+        matches!(&outcome, Outcome::Refused(why) if why.contains("a.txt") && why.contains("--yolo")),
+        "{outcome:?}"
+    );
     assert!(progress.edited.is_empty());
 
     let held = denied("PreToolUse:Write hook error: Brain stopped this call: a.txt is claimed by b");
@@ -141,7 +163,8 @@ fn denied_edits_are_a_refusal_unless_brain_held_them_or_others_went_through() {
     let (outcome, progress) = Agent::new("claude").events(&other).events(&denied("no")).exits(0);
     assert_eq!((outcome, progress.edited), (Outcome::Finished, vec![PathBuf::from("b.txt")]));
 
-    let change = json!({ "id": "i", "type": "file_change", "changes": [{ "path": "/w/a.txt" }], "status": "failed" });
+    let change =
+        json!({ "id": "i", "type": "file_change", "changes": [{ "path": "/w/a.txt" }], "status": "failed" });
     let codex = [json!({ "type": "item.completed", "item": change }), json!({ "type": "turn.completed" })];
     assert_eq!(kind(&Agent::new("codex").events(&codex).exits(0).0), "refused");
 }
@@ -153,13 +176,18 @@ fn usage_rises_with_each_call_and_ends_exact() {
     assert_eq!(reader.poll().usage, Usage::default());
 
     // Each block of one message repeats its usage, and a line may arrive in pieces.
-    let (first, second) = (claude_calls("1", "Bash", json!({ "command": "ls" })), claude_calls("2", "Read", json!({})).to_string());
+    let (first, second) = (
+        claude_calls("1", "Bash", json!({ "command": "ls" })),
+        claude_calls("2", "Read", json!({})).to_string(),
+    );
     agent.events(&[first.clone(), first]).print(&second[..40]);
     assert_eq!((reader.poll().usage.tokens, reader.poll().note.as_deref()), (Some(120), Some("Bash ls")));
     agent.print(&second[40..]).print("\n");
     assert_eq!(reader.poll().usage, Usage { tokens: Some(240), cost_usd: Some(0.0012) });
 
-    agent.events(&[claude_ends(json!({ "total_cost_usd": 1.5, "usage": { "input_tokens": 250, "output_tokens": 50 } }))]);
+    agent.events(&[claude_ends(
+        json!({ "total_cost_usd": 1.5, "usage": { "input_tokens": 250, "output_tokens": 50 } }),
+    )]);
     assert_eq!(reader.finish(&End::Exited(0)).1.usage, Usage { tokens: Some(300), cost_usd: Some(0.5) });
 }
 
@@ -169,7 +197,8 @@ fn a_running_total_counts_only_this_start_and_an_unknown_cost_is_not_zero() {
     let codex = Agent::new("codex").resuming(Usage { tokens: Some(720), cost_usd: None });
     assert_eq!(codex.events(&[total]).exits(0).1.usage, Usage { tokens: Some(120), cost_usd: None });
 
-    let step = |id| json!({ "type": "step_finish", "part": { "id": id, "tokens": { "total": 120 }, "cost": 0 } });
+    let step =
+        |id| json!({ "type": "step_finish", "part": { "id": id, "tokens": { "total": 120 }, "cost": 0 } });
     let usage = Agent::new("opencode").events(&[step("a"), step("b")]).exits(0).1.usage;
     assert_eq!(usage, Usage { tokens: Some(240), cost_usd: None });
 }
@@ -182,14 +211,18 @@ fn a_limit_says_when_it_lifts() {
         Agent::new("claude").events(&[event, end]).exits(1).0,
         Agent::new("command").print("working\nClaude AI usage limit reached|1900000000\n").exits(0).0,
     ] {
-        assert!(matches!(outcome, Outcome::RateLimited { until: Some(Timestamp(1_900_000_000_000)), .. }), "{outcome:?}");
+        assert!(
+            matches!(outcome, Outcome::RateLimited { until: Some(Timestamp(1_900_000_000_000)), .. }),
+            "{outcome:?}"
+        );
     }
 }
 
 #[test]
 fn a_command_reports_through_brains_own_line_and_the_rest_is_its_answer() {
     let report = json!({ "brain": { "tokens": 50, "cost_usd": 0.25, "note": "halfway", "edited": "a.rs" } });
-    let (outcome, progress) = Agent::new("command").events(&[report]).print("{\"plan\": 1}\nI added a rate limit.").exits(0);
+    let (outcome, progress) =
+        Agent::new("command").events(&[report]).print("{\"plan\": 1}\nI added a rate limit.").exits(0);
     assert_eq!(outcome, Outcome::Finished);
     assert_eq!(progress.usage, Usage { tokens: Some(50), cost_usd: Some(0.25) });
     assert_eq!((progress.note.as_deref(), progress.edited), (Some("halfway"), vec![PathBuf::from("a.rs")]));
@@ -217,7 +250,10 @@ fn a_key_that_an_agent_prints_is_hidden() {
 #[test]
 fn logs_show_calls_and_words_but_no_noise() {
     let line = |event: Value| readable_line(&Runner::Cli("claude".into()), &event.to_string());
-    assert_eq!(line(claude_calls("1", "Edit", json!({ "file_path": "/w/a.rs" }))).as_deref(), Some("→ Edit a.rs"));
+    assert_eq!(
+        line(claude_calls("1", "Edit", json!({ "file_path": "/w/a.rs" }))).as_deref(),
+        Some("→ Edit a.rs")
+    );
     assert_eq!(line(claude_hears("1", None)), None);
     assert_eq!(readable_line(&Runner::Command("x".into()), "{\"a\": 1}").as_deref(), Some("{\"a\": 1}"));
 }

@@ -46,7 +46,10 @@ fn a_runner_of_the_users_own_gets_the_model_and_the_shim_and_resumes() {
     let world = World::with_files(&[]);
     world.script("begin", r#"grep -q brain-mcp-shim "$BRAIN_MCP_CONFIG" && echo "$BRAIN_MODEL" > a.txt; echo '{"brain":{"conversation":"c1","tokens":5}}'"#);
     world.script("go-on", r#"echo "$BRAIN_CONVERSATION" >> a.txt; echo '{"brain":{"tokens":7}}'"#);
-    world.write(world.paths.config(), "[runners.mine]\ncommand = 'begin'\nresume = 'go-on'\nmodel = 'm $(x)'\n");
+    world.write(
+        world.paths.config(),
+        "[runners.mine]\ncommand = 'begin'\nresume = 'go-on'\nmodel = 'm $(x)'\n",
+    );
     let report = run(&world, &["--cli", "mine", "--check", "grep -q c1 a.txt"]).exits(0).json();
     assert_eq!((world.read("a.txt").as_str(), &report["agents"][0]["tokens"]), ("m $(x)\nc1\n", &json!(12)));
 }
@@ -71,12 +74,19 @@ fn a_huge_prompt_arrives_exactly_even_where_the_cli_takes_only_an_argument() {
     let world = World::with_files(&[]);
     world.write("../pipeline.json", json!({ "task": task, "agents": [{ "name": "solo" }] }).to_string());
     world.script("codex", r#"cat > "$WORLD/got"; echo codex > a.txt"#);
-    world.script("hermes", r#"for last; do :; done; cp "$(echo "$last" | grep -o '/[^ ]*')" "$WORLD/got"; echo hermes > a.txt"#);
+    world.script(
+        "hermes",
+        r#"for last; do :; done; cp "$(echo "$last" | grep -o '/[^ ]*')" "$WORLD/got"; echo hermes > a.txt"#,
+    );
     for cli in ["codex", "hermes"] {
         world.write("../got", "");
         let output = world.brainctl(&["run", "--config", "../pipeline.json", "--cli", cli]).exits(0);
         assert!(task.len() > 200_000 && world.read("../got").contains(&task), "{cli}");
-        assert_eq!(output.stderr.contains("brainctl setup hermes") || output.stdout.contains("brainctl setup hermes"), cli == "hermes");
+        assert_eq!(
+            output.stderr.contains("brainctl setup hermes")
+                || output.stdout.contains("brainctl setup hermes"),
+            cli == "hermes"
+        );
     }
     assert!(!world.project.join("injected").exists());
 }
@@ -104,7 +114,11 @@ fn an_acp_agent_of_the_users_own_gets_the_shim_and_the_least_permission() {
     let report = run(&world, &["--cli", "mine", "--no-gate", "--allow", "make test"]).exits(0).json();
     assert_eq!(report["agents"][0]["tokens"], 42);
     assert_eq!(world.read("a.txt").replace("\"optionId\":", ""), "\"yes\"\n\"no\"\n\"yes\"\n");
-    assert!(["brain-mcp-shim", "BRAIN_SESSION_ID", "The whole task"].iter().all(|text| world.read("../heard").contains(text)));
+    assert!(
+        ["brain-mcp-shim", "BRAIN_SESSION_ID", "The whole task"]
+            .iter()
+            .all(|text| world.read("../heard").contains(text))
+    );
 
     world.script("my-acp", "echo the agent broke >&2; exit 3");
     run(&world, &["--cli", "mine", "--no-gate"]).exits(1).says("the agent broke");

@@ -45,9 +45,13 @@ fn round_trip(client: &str, file: &str, before: &str) -> Value {
 #[test]
 fn twice_and_removed_leaves_the_users_settings_byte_for_byte() {
     for (client, file, section, text) in clients() {
-        for saved in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n")), text.trim_end().into()] {
+        for saved in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n")), text.trim_end().into()]
+        {
             let servers = &round_trip(client, file, &saved)[section];
-            assert!(servers["brain"]["command"].to_string().contains("/brain-mcp-shim"), "{client}: {servers}");
+            assert!(
+                servers["brain"]["command"].to_string().contains("/brain-mcp-shim"),
+                "{client}: {servers}"
+            );
             assert_eq!(servers["mine"]["command"], "x");
         }
     }
@@ -62,7 +66,10 @@ fn sections_that_the_user_left_empty_come_back() {
         assert!(round_trip("claude", ".claude.json", text)["mcpServers"]["brain"].is_object(), "{text}");
     }
     for text in ["", "model = 'm'\n", "# servers\n[mcp_servers]\n"] {
-        assert!(round_trip("codex", ".codex/config.toml", text)["mcp_servers"]["brain"].is_object(), "{text}");
+        assert!(
+            round_trip("codex", ".codex/config.toml", text)["mcp_servers"]["brain"].is_object(),
+            "{text}"
+        );
     }
 }
 
@@ -88,7 +95,10 @@ fn sections_written_on_one_line_keep_their_meaning() {
 fn an_empty_home_is_empty_again() {
     let world = World::plain();
     for (client, ..) in clients() {
-        assert_eq!(world.brainctl(&["setup", client, "--json"]).exits(0).json()["changed"].as_array().unwrap().len(), 1);
+        assert_eq!(
+            world.brainctl(&["setup", client, "--json"]).exits(0).json()["changed"].as_array().unwrap().len(),
+            1
+        );
         world.brainctl(&["setup", client, "--remove"]).exits(0);
         world.brainctl(&["setup", client, "--remove"]).exits(0).says("nothing");
     }
@@ -117,7 +127,10 @@ fn a_broken_file_or_anothers_server_is_refused_untouched() {
 fn a_moved_shim_is_mended_and_the_users_additions_links_and_permissions_stay() {
     let mut world = World::plain();
     let (real, folder) = (world.root.join("dotfiles.yaml"), world.root.join("hermes"));
-    world.write(&real, "mcp_servers:\n  brain:\n    command: /old/brain-mcp-shim\n    env:\n      BRAIN_TOOLS: worker\n");
+    world.write(
+        &real,
+        "mcp_servers:\n  brain:\n    command: /old/brain-mcp-shim\n    env:\n      BRAIN_TOOLS: worker\n",
+    );
     world.sh("mkdir ../hermes; ln -s ../dotfiles.yaml ../hermes/config.yaml; chmod 640 ../dotfiles.yaml");
     world.set_env("HERMES_HOME", &folder).brainctl(&["setup", "hermes"]).exits(0);
 
