@@ -54,16 +54,20 @@ impl Tool {
     }
 
     /// A project lasts as long as its sources do, so deleting its manifest does not shed its checks.
+    /// Moving the manifest down with them does, since they are then another project.
     pub(super) fn has_project(self, folder: &Path) -> bool {
-        let extensions: &[&str] = match self {
-            Tool::Tsc | Tool::TscBuild => &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"],
+        let (manifest, extensions): (&str, &[&str]) = match self {
+            Tool::Tsc | Tool::TscBuild if folder.join("tsconfig.json").is_file() => return true,
+            Tool::Tsc | Tool::TscBuild => ("tsconfig.json", &["ts", "tsx", "mts", "cts"]),
             Tool::PackageTest if folder.join("package.json").is_file() => return true,
-            Tool::PackageTest => &["ts", "tsx", "js", "jsx", "mjs", "cjs"],
-            Tool::Mypy | Tool::Pytest | Tool::Unittest => &["py", "pyi"],
-            Tool::CargoCheck | Tool::CargoTest => &["rs"],
-            Tool::GoVet | Tool::GoTest => &["go"],
+            Tool::PackageTest => ("package.json", &["ts", "tsx", "js", "jsx", "mjs", "cjs"]),
+            Tool::Mypy | Tool::Pytest | Tool::Unittest => ("pyproject.toml", &["py", "pyi"]),
+            Tool::CargoCheck | Tool::CargoTest => ("Cargo.toml", &["rs"]),
+            Tool::GoVet | Tool::GoTest => ("go.mod", &["go"]),
         };
-        sources(folder, extensions).next().is_some()
+        let has_manifest = |level: &Path| level.join(manifest).is_file();
+        let has_moved = |file: &Path| file.ancestors().take_while(|level| *level != folder).any(has_manifest);
+        sources(folder, extensions).any(|file| has_manifest(folder) || !has_moved(file.path()))
     }
 }
 
@@ -95,6 +99,17 @@ pub(super) fn first_program(command: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_project_outlives_its_manifest_unless_it_moved() {
+        let tree = tempfile::tempdir().unwrap();
+        std::fs::create_dir(tree.path().join("server")).unwrap();
+        assert!(!Tool::GoVet.has_project(tree.path()));
+        std::fs::write(tree.path().join("server/main.go"), "").unwrap();
+        assert!(Tool::GoVet.has_project(tree.path()));
+        std::fs::write(tree.path().join("server/go.mod"), "").unwrap();
+        assert!(!Tool::GoVet.has_project(tree.path()));
+    }
 
     #[test]
     fn only_a_program_that_is_surely_needed_is_named() {

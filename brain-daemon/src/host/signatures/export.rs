@@ -9,6 +9,8 @@ pub struct Export {
     pub name: String,
     pub line: u32,
     pub shape: Shape,
+    /// The types from which a record may inherit more fields.
+    pub extends: Option<String>,
     /// Nothing unseen, such as a decorator or an overload, changes how it may be used.
     pub(super) is_exact: bool,
 }
@@ -58,8 +60,8 @@ pub struct Field {
 }
 
 impl Export {
-    /// `{"params":["id: string"],"returns":"User"}`, `{"fields":{"id":"string"}}` or `{"type":"u32"}`.
-    /// What the source does not say is left out.
+    /// `{"params":["id: string"],"returns":"User"}`, `{"fields":{"id":"string"},"extends":"Base"}`, or
+    /// just a type. What the source does not say is left out, or `any`.
     pub fn signature(&self) -> String {
         let mut signature = match &self.shape {
             Shape::Function(Function { params, returns, .. }) => {
@@ -67,11 +69,11 @@ impl Export {
             }
             Shape::Record(fields) => {
                 let entry =
-                    |it: &Field| (it.name.clone(), Value::from(it.annotation.as_deref().unwrap_or_default()));
-                json!({ "fields": fields.iter().map(entry).collect::<Map<_, _>>() })
+                    |it: &Field| (it.name.clone(), Value::from(it.annotation.as_deref().unwrap_or("any")));
+                json!({ "fields": fields.iter().map(entry).collect::<Map<_, _>>(), "extends": self.extends })
             }
-            Shape::Alias(annotation) => json!({ "type": annotation }),
-            Shape::Value(annotation) => json!({ "type": annotation }),
+            Shape::Alias(annotation) | Shape::Value(Some(annotation)) => return annotation.clone(),
+            Shape::Value(None) => json!({}),
         };
         if let Some(keys) = signature.as_object_mut() {
             keys.retain(|_, value| !value.is_null());

@@ -40,9 +40,12 @@ fn exports_are_written_in_the_contract_convention() {
     assert_eq!(
         signatures(
             "a.py",
-            "class U:\n  id: int\n  def name(self, *, full: bool = True) -> str: ...\ndef _own(): ..."
+            "class U(Base):\n  id: int\n  def name(self, *, full: bool = True) -> str: self.seen = 1\ndef _own(): ..."
         ),
-        [r#"U {"fields":{"id":"int"}}"#, r#"U.name {"params":["full?: bool"],"returns":"str"}"#]
+        [
+            r#"U {"fields":{"id":"int","seen":"any"},"extends":"Base"}"#,
+            r#"U.name {"params":["full?: bool"],"returns":"str"}"#
+        ]
     );
     assert_eq!(
         signatures(

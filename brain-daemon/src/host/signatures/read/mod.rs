@@ -71,7 +71,18 @@ impl Export {
             Shape::Function(_) => outside.chain(definition.child("ERROR")).any(|part| part.node.has_error()),
             _ => definition.node.has_error(),
         };
-        (!is_broken).then(|| Export { name: name.to_owned(), line: definition.line(), shape, is_exact: true })
+        let bases = ["class_heritage", "extends_type_clause", "argument_list"]
+            .into_iter()
+            .find_map(|it| definition.child(it));
+        let extends =
+            bases.map(|it| it.one_line().trim_start_matches("extends ").trim_matches(['(', ')']).to_owned());
+        (!is_broken).then(|| Export {
+            name: name.to_owned(),
+            line: definition.line(),
+            shape,
+            extends,
+            is_exact: true,
+        })
     }
 
     fn exact_if(self, is_exact: bool) -> Export {

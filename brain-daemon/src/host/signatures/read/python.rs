@@ -3,6 +3,7 @@
 use super::{Export, Import, Module, Route, Shape, Syntax, WHOLE_FILE};
 use crate::host::signatures::export::Passing;
 use crate::host::signatures::{Field, Function, GLOB, Param};
+use std::collections::HashSet;
 
 /// With any of these, a module's names are not all in its text.
 const DYNAMIC: [&str; 8] =
@@ -108,17 +109,35 @@ fn class(definition: Syntax) -> Vec<Export> {
     for member in definition.children_of("body") {
         let inner = member.field("definition").unwrap_or(member);
         if inner.kind() == "function_definition" {
+            fields.extend(attributes(inner));
             methods.extend(function(inner, Some(name)).map(|it| it.exact_if(member.kind() == inner.kind())));
         } else if let Some(Export { name, shape: Shape::Value(annotation), .. }) = variable(member) {
-            fields.extend((!name.starts_with('_')).then_some(Field { name, annotation }));
+            fields.push(Field { name, annotation });
         }
     }
+    let mut seen = HashSet::new();
+    fields.retain(|field| !field.name.starts_with('_') && seen.insert(field.name.clone()));
     let constructors =
         methods.iter().filter(|it| it.name.ends_with(".__init__") || it.name.ends_with(".__new__"));
     // A base class may bring a metaclass, which decides what a call means.
     let is_plain = definition.children_of("superclasses").is_empty() && constructors.count() == 1;
     let class = Export::at(definition, name, Shape::Record(fields)).map(|class| class.exact_if(is_plain));
     class.into_iter().chain(methods).collect()
+}
+
+/// What a method assigns to `self`.
+fn attributes(method: Syntax) -> Vec<Field> {
+    let mut fields = Vec::new();
+    method.walk(|node, _| {
+        let target =
+            node.field("left").filter(|left| node.kind() == "assignment" && left.kind() == "attribute");
+        if let Some(name) =
+            target.and_then(|it| it.text().strip_prefix("self.")).filter(|name| !name.contains('.'))
+        {
+            fields.push(Field { name: name.to_owned(), annotation: node.annotation("type") });
+        }
+    });
+    fields
 }
 
 fn imports(statement: Syntax, above: &[Syntax], module: &mut Module) {
