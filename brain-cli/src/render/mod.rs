@@ -3,13 +3,16 @@
 
 mod coordination;
 pub mod generic;
+mod hub;
+pub mod live;
 mod memory;
+pub mod run;
 pub mod style;
 pub mod table;
 
 use brain_proto::{Error, text};
 use serde_json::Value;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 /// Writes a result to stdout. A reader that has gone away is no error.
@@ -38,12 +41,26 @@ pub fn fail(error: &Error, json: bool) -> ExitCode {
 
 /// An operation's reply for a person: by its subject's renderer if it has one, else by its shape.
 pub fn reply(operation: &str, reply: &Value) -> String {
+    // A patch that goes to a file or a program must arrive byte for byte.
+    if let Some(patch) =
+        reply["diff"].as_str().filter(|_| operation == "diff" && !std::io::stdout().is_terminal())
+    {
+        let _ = std::io::stdout().write_all(patch.as_bytes());
+        return String::new();
+    }
     let reply = &generic::defused(reply);
-    let special = coordination::reply(operation, reply).or_else(|| memory::reply(operation, reply));
+    let renderers = [coordination::reply, memory::reply, run::reply, hub::reply];
+    let special = renderers.iter().find_map(|render| render(operation, reply));
     special.unwrap_or_else(|| generic::value(reply))
 }
 
 /// A refusal is an ordinary reply, but a script should be able to test for it.
 pub fn exit_code(operation: &str, reply: &Value) -> ExitCode {
-    if coordination::is_refusal(operation, reply) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    let left_work_unsaved =
+        operation == "gc" && reply["kept"].as_array().is_some_and(|kept| !kept.is_empty());
+    if left_work_unsaved || coordination::is_refusal(operation, reply) {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }

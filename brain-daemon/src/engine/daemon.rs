@@ -3,7 +3,7 @@
 use super::{App, Task};
 use crate::domain::Caller;
 use crate::host::config;
-use brain_proto::ops::{BackedUp, Backup, DONE, Done, Shutdown};
+use brain_proto::ops::{BackedUp, Backup, Budget, DONE, Done, Shutdown};
 use brain_proto::{Context, Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,13 +21,15 @@ pub struct Settings {
     pub max_parallel: Option<usize>,
     /// What all runs together may spend in 24 hours.
     pub budget: Option<String>,
-    /// A shell command to run when a run ends or pauses.
-    pub notify: Option<String>,
 }
 
 impl Settings {
     pub fn read(app: &App) -> Result<Settings> {
         config::section(&app.paths, "daemon")
+    }
+
+    pub fn budget(&self) -> Result<Option<Budget>> {
+        self.budget.as_deref().map(str::parse).transpose()
     }
 }
 

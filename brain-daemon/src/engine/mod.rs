@@ -3,8 +3,14 @@
 mod app;
 pub mod coordination;
 mod daemon;
+pub mod environment;
+pub mod gate;
+pub mod hub;
 pub mod leases;
 pub mod memory;
+pub mod runs;
+mod slots;
+pub mod workshop;
 
 pub use app::App;
 
@@ -24,5 +30,6 @@ pub async fn start(app: &Arc<App>) -> Result<()> {
     leases::start_grace(app).await?;
     coordination::start(app);
     memory::start(app);
-    Ok(())
+    runs::adopt_all(app).await?;
+    hub::adopt_all(app).await
 }

@@ -81,7 +81,8 @@ impl Origin {
     }
 }
 
-fn check_version(said: &str) -> Result<()> {
+/// Refuses a git, by what `git version` said, that is too old for Brain.
+pub fn check_version(said: &str) -> Result<()> {
     let numbers: Vec<u32> = said.split([' ', '.']).filter_map(|part| part.parse().ok()).take(2).collect();
     if numbers[..] < OLDEST_GIT[..] {
         return Err(Error::missing_tool(format!("{said} cannot merge without a checkout"))

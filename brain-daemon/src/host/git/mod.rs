@@ -8,7 +8,7 @@ mod snapshot;
 mod submodules;
 mod worktree;
 
-pub use checkout::Origin;
+pub use checkout::{Origin, check_version};
 pub use command::{Git, REPOSITORY_VARIABLES};
 pub use objects::{FileChange, Merged};
 pub use pool::Pool;

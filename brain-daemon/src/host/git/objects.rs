@@ -2,10 +2,11 @@
 
 use super::{Git, Oid};
 use brain_proto::{Context, Error, Result};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// A path that differs between two trees.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FileChange {
     pub path: String,
     pub old_mode: String,

@@ -16,19 +16,24 @@ pub struct Ignores(pub PathBuf);
 
 impl Ignores {
     /// `paths` are relative to the project's root.
-    pub async fn write(&self, git: &Git, home: Option<&Path>, paths: &[String]) -> Result<()> {
+    pub async fn write(&self, git: &Git, config_home: Option<&Path>, paths: &[String]) -> Result<()> {
         let configured = git.ask(["config", "--type=path", "core.excludesFile"]).await?.map(PathBuf::from);
         let global = configured
-            .or_else(|| Some(home?.join("git/ignore")))
+            .or_else(|| Some(config_home?.join("git/ignore")))
             .and_then(|path| fs::read_to_string(path).ok());
+        let anchored = Ignores::anchored(paths);
+        fs::write(&self.0, format!("{}\n{LITTER}{anchored}", global.unwrap_or_default()))
+            .context("write the run's ignore list")
+    }
+
+    /// Patterns that match just these paths.
+    pub fn anchored(paths: &[String]) -> String {
         let escaped = |path: &String| {
             path.chars()
                 .flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]))
                 .collect::<String>()
         };
-        let anchored: String = paths.iter().map(|path| format!("/{}\n", escaped(path))).collect();
-        fs::write(&self.0, format!("{}\n{LITTER}{anchored}", global.unwrap_or_default()))
-            .context("write the run's ignore list")
+        paths.iter().map(|path| format!("/{}\n", escaped(path))).collect()
     }
 
     pub fn setting(&self) -> String {

@@ -167,6 +167,10 @@ impl Keeper {
         }
     }
 
+    pub fn was_asked_to_stop(&self) -> bool {
+        self.folder.join("stop").exists()
+    }
+
     fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         serde_json::from_slice(&fs::read(self.folder.join(name)).ok()?).ok()
     }

@@ -13,6 +13,18 @@ pub use report::*;
 #[macro_export]
 macro_rules! runs_table {
     ($then:ident) => {
-        $then! {}
+        $then! {
+            task "run" StartRun => RunReport [person, own_command, starts_programs];
+            read "runs" ListRuns => Vec<RunSummary> [person, read_only];
+            read "show" ShowRun => RunReport [unlisted, own_command, read_only];
+            task "wait" WaitForRun => RunReport [own_command, read_only];
+            task "logs" RunLogs => Logs [person, own_command, read_only];
+            task "diff" DiffRun => RunDiff [person, read_only, positional(&["run", "agent"])];
+            task "cancel" CancelRun => RunReport [unlisted, own_command, destructive];
+            task "resume" ResumeRun => RunReport [person, own_command, starts_programs];
+            task "land" LandRun => RunReport [person, own_command, starts_programs];
+            task "undo" UndoRun => RunReport [person, own_command, starts_programs, destructive];
+            task "gc" Gc => Collected [person, starts_programs, destructive];
+        }
     };
 }

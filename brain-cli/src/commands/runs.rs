@@ -1,0 +1,181 @@
+//! `brainctl run`, and the commands that act on a run and then follow it.
+
+use super::follow::{self, Interrupt};
+use crate::context::Context;
+use crate::render::{self, style};
+use brain_proto::document::Format;
+use brain_proto::ops::{
+    CancelRun, LandRun, Pipeline, ResumeRun, RunLogs, RunReport, ShowRun, StartRun, UndoRun,
+};
+use brain_proto::{Code, Context as _, Error, Result, text};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+const RUN_EXAMPLES: &str = "Examples:
+  brainctl run \"Add rate limiting to the API\"
+  brainctl run \"Add dark mode\" --agents styles settings --cli claude --budget 5
+  brainctl run --config pipeline.yaml --check 'make test'
+  brainctl run \"Split the parser\" --dry-run --save plan.json
+  brainctl run --continue last \"Now document it\"
+
+Exit: 0 passed; 1 failed or cancelled; 2 bad input or a missing tool; 3 needs a person.";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Take a task through parallel agents to checked, landed code.
+    #[command(after_help = RUN_EXAMPLES)]
+    Run {
+        #[command(flatten)]
+        request: Box<StartRun>,
+        /// Return at once; the run goes on in the daemon.
+        #[arg(long)]
+        detach: bool,
+        /// With --dry-run, write the plan as a pipeline file.
+        #[arg(long, value_name = "FILE", requires = "dry_run")]
+        save: Option<PathBuf>,
+    },
+    Show(ShowRun),
+    /// Follow a run live. Ctrl-C leaves it running.
+    Attach(ShowRun),
+    /// Wait for a run to end, and report on it.
+    Wait(ShowRun),
+    /// Print what a run's agents printed.
+    Logs {
+        /// The run's id, or `last`.
+        run: String,
+        /// Only this agent's.
+        agent: Option<String>,
+        /// Keep printing until the run ends.
+        #[arg(long, short, conflicts_with = "json")]
+        follow: bool,
+        /// The CLI's own events instead of their readable form.
+        #[arg(long)]
+        raw: bool,
+    },
+    Cancel(CancelRun),
+    /// Carry on a paused, failed or cancelled run from what had passed.
+    Resume {
+        #[command(flatten)]
+        request: ResumeRun,
+        /// Return at once; the run goes on in the daemon.
+        #[arg(long)]
+        detach: bool,
+    },
+    Land(LandRun),
+    Undo(UndoRun),
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let (client, env) = (&context.client, context.environment());
+        let report = match self {
+            Command::Run { request, detach, save } => {
+                let report = start(context, client.call(&StartRun { env, ..*request }), detach).await?;
+                if let (Some(path), Some(plan)) = (save, &report.plan) {
+                    save_plan(&path, plan)?;
+                }
+                report
+            }
+            Command::Resume { request, detach } => {
+                start(context, client.call(&ResumeRun { env, ..request }), detach).await?
+            }
+            Command::Attach(run) => {
+                follow::live(context, client.call(&run).await?, Interrupt::Leaves).await?
+            }
+            Command::Wait(run) => follow::quietly(context, client.call(&run).await?).await?,
+            Command::Land(request) => {
+                let report =
+                    follow::live(context, client.call(&LandRun { env, ..request }).await?, Interrupt::Leaves)
+                        .await?;
+                return print(context, &report, if report.landed { 0 } else { report.exit_code() });
+            }
+            Command::Show(run) => return print(context, &client.call(&run).await?, 0),
+            Command::Cancel(run) => {
+                return print(context, &follow::quietly(context, client.call(&run).await?).await?, 0);
+            }
+            Command::Undo(request) => {
+                return match client.call(&UndoRun { env, ..request }).await {
+                    Ok(report) => context
+                        .print(&report, |report| format!("Run {} was taken back.", report.id))
+                        .map(|()| ExitCode::SUCCESS),
+                    Err(error) if error.code == Code::Conflict => {
+                        render::fail(&error, context.json);
+                        Ok(ExitCode::from(3))
+                    }
+                    Err(error) => Err(error),
+                };
+            }
+            Command::Logs { run, agent, follow, raw } => {
+                return logs(context, RunLogs { run, agent, raw, cursor: None }, follow).await;
+            }
+        };
+        print(context, &report, report.exit_code())
+    }
+}
+
+async fn start(
+    context: &Context,
+    request: impl Future<Output = Result<RunReport>>,
+    detach: bool,
+) -> Result<RunReport> {
+    if detach {
+        return request.await;
+    }
+    // Listening from before the request, so that an early Ctrl-C cannot leave the run going unseen.
+    let interrupt = Interrupt::cancels()?;
+    follow::live(context, request.await?, interrupt).await
+}
+
+pub fn print(context: &Context, report: &RunReport, code: u8) -> Result<ExitCode> {
+    if context.json && code != 0 {
+        report.reason.iter().chain(&report.hint).for_each(|line| render::note(&text::inert(line)));
+    }
+    context.print(report, render::run::summary).map(|()| ExitCode::from(code))
+}
+
+fn save_plan(path: &Path, plan: &Pipeline) -> Result<()> {
+    let text = match Format::of(path, "{") {
+        Format::Json => serde_json::to_string_pretty(plan)? + "\n",
+        Format::Yaml => serde_saphyr::to_string(plan).context("write YAML")?,
+        Format::Toml => toml::to_string_pretty(plan).context("write TOML")?,
+    };
+    let written = std::fs::File::create_new(path)
+        .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
+    written.map_err(|error| {
+        render::note(&text::inert(&text));
+        Error::invalid(format!("cannot write {}: {error}", path.display()))
+            .hint("The plan is printed above; --save needs a new file.")
+    })?;
+    render::note(&format!("Saved. Start it with: brainctl run --config {}", path.display()));
+    Ok(())
+}
+
+async fn logs(context: &Context, mut request: RunLogs, follow: bool) -> Result<ExitCode> {
+    let mut last_shown = None;
+    loop {
+        let reply = follow::persistently(|| context.client.call(&request), follow).await?;
+        context.print(&reply, |reply| {
+            let mut shown = String::new();
+            for log in &reply.logs {
+                if last_shown.replace(log.folder.clone()).as_ref() != Some(&log.folder) {
+                    shown += &style::strong(&text::inert(&format!(
+                        "== {}, start {} ({}): {}",
+                        log.agent,
+                        log.start,
+                        log.reason,
+                        log.folder.display()
+                    )));
+                    shown.push('\n');
+                }
+                shown.extend(text::inert(&log.text).lines().flat_map(|line| [line, "\n"]));
+            }
+            shown
+        })?;
+        if !follow || reply.ended {
+            return Ok(ExitCode::SUCCESS);
+        }
+        request.cursor = Some(reply.cursor);
+        tokio::time::sleep(Duration::from_millis(400)).await;
+    }
+}

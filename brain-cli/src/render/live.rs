@@ -1,0 +1,141 @@
+//! A run as it goes, on stderr. On a terminal the agents' lines are redrawn in place below the gate
+//! rounds; elsewhere each change is one plain line.
+
+use super::{run, style, table};
+use brain_proto::Timestamp;
+use brain_proto::ops::{AgentReport, MemberStatus, RunReport, Stage};
+use brain_proto::text::{headline, inert};
+use std::io::Write;
+
+pub struct Live {
+    gates_shown: usize,
+    notes_shown: usize,
+    /// On a terminal: how many lines to take back before drawing.
+    drawn: usize,
+    /// Elsewhere: what was last said of each agent, and of the run.
+    said: Vec<String>,
+    stage: Option<Stage>,
+}
+
+/// Columns and rows, if stderr is a terminal that can be drawn on.
+fn screen() -> Option<(usize, usize)> {
+    let size = rustix::termios::tcgetwinsize(std::io::stderr()).ok().filter(|size| size.ws_col > 0)?;
+    brain_proto::env::var("TERM")
+        .filter(|name| name != "dumb")
+        .map(|_| (size.ws_col.into(), size.ws_row.into()))
+}
+
+impl Live {
+    pub fn new(report: &RunReport) -> Live {
+        super::note(&format!(
+            "{} {}",
+            style::strong(&format!("Run {}", report.id)),
+            inert(&headline(&report.task, 100))
+        ));
+        Live { gates_shown: 0, notes_shown: 0, drawn: 0, said: Vec::new(), stage: None }
+    }
+
+    /// Prints a line that stays.
+    pub fn say(&mut self, line: &str) {
+        self.take_back();
+        super::note(line);
+    }
+
+    pub fn show(&mut self, report: &RunReport) {
+        let agents: Vec<&AgentReport> = report.planner.iter().chain(&report.agents).collect();
+        if screen().is_none() {
+            self.say_changes(report, &agents);
+        }
+        for (index, gate) in report.gates.iter().enumerate().skip(self.gates_shown) {
+            self.say(&run::gate(index + 1, gate));
+        }
+        // The closing summary has all the notes; until then they are news.
+        for note in report.notes.iter().skip(self.notes_shown).filter(|_| !report.has_ended()) {
+            self.say(&style::faint(&inert(note)));
+        }
+        (self.gates_shown, self.notes_shown) = (report.gates.len(), report.notes.len());
+        match screen() {
+            Some(size) if !report.has_ended() => self.draw(report, agents, size),
+            _ => self.take_back(),
+        }
+    }
+
+    fn say_changes(&mut self, report: &RunReport, agents: &[&AgentReport]) {
+        self.said.resize(agents.len(), String::new());
+        for (agent, said) in agents.iter().zip(&mut self.said) {
+            let line = inert(&format!(
+                "{}: {} {}",
+                agent.name,
+                status(agent),
+                headline(agent.progress.as_deref().unwrap_or_default(), 200)
+            ));
+            if line != *said && agent.status != MemberStatus::Queued {
+                super::note(line.trim_end());
+                *said = line;
+            }
+        }
+        if self.stage.replace(report.stage) != Some(report.stage)
+            && matches!(report.stage, Stage::Gating | Stage::Landing)
+        {
+            super::note(&stage(report));
+        }
+    }
+
+    fn draw(&mut self, report: &RunReport, mut agents: Vec<&AgentReport>, (columns, rows): (usize, usize)) {
+        let (room, total) = (rows.saturating_sub(4).max(1), agents.len());
+        if total > room {
+            agents.sort_by_key(|agent| agent.status != MemberStatus::Working);
+            agents.truncate(room);
+        }
+        let name_width = agents.iter().map(|agent| agent.name.chars().count()).max().unwrap_or(0).min(24);
+        let line = |agent: &&AgentReport| {
+            let note = headline(agent.progress.as_deref().unwrap_or_default(), 300).replace('\t', " ");
+            let text = format!(
+                "{:name_width$}  {:9} {:>6}  {note}",
+                table::fit(&agent.name, 24),
+                status(agent),
+                run::duration(run::worked_seconds(agent))
+            );
+            format!("{} {}", run::mark(agent.status), table::fit(&inert(&text), columns.saturating_sub(3)))
+        };
+        let mut lines: Vec<String> = agents.iter().map(line).collect();
+        lines.extend((total > room).then(|| format!("  and {} more", total - room)));
+        let footer = [
+            stage(report),
+            run::duration(Timestamp::now().seconds_since(report.started_at)),
+            run::spend(report.tokens, report.cost_usd),
+        ];
+        lines.push(style::faint(&table::fit(footer.join("  ").trim_end(), columns - 1)));
+        self.take_back();
+        super::note(&lines.join("\n"));
+        self.drawn = lines.len();
+    }
+
+    fn take_back(&mut self) {
+        if self.drawn > 0 {
+            // Straight to stderr: `NO_COLOR` drops styles, but the cursor must still move.
+            let _ = write!(std::io::stderr(), "\r\x1b[{}A\x1b[J", std::mem::take(&mut self.drawn));
+        }
+    }
+}
+
+fn status(agent: &AgentReport) -> &'static str {
+    use brain_proto::ops::Reason;
+    match (agent.status, agent.attempts.last().map(|attempt| attempt.reason)) {
+        (MemberStatus::Working, _) if agent.stale => "stale",
+        (MemberStatus::Working, Some(Reason::Repair)) => "repairing",
+        (MemberStatus::Working, Some(Reason::Conflict)) => "merging",
+        (status, _) => status.as_str(),
+    }
+}
+
+fn stage(report: &RunReport) -> String {
+    match (report.resumes_at, report.stage) {
+        (Some(at), _) => format!(
+            "paused for a rate or usage limit; going on in {}",
+            run::duration(at.remaining().as_secs_f64())
+        ),
+        (None, Stage::Gating) => "merging and checking".into(),
+        (None, stage) => stage.to_string(),
+    }
+}

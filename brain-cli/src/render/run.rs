@@ -1,0 +1,232 @@
+//! A run's report in words.
+
+use super::{generic, style, table};
+use brain_proto::Timestamp;
+use brain_proto::ops::{
+    AgentReport, CheckOutcome, Collected, GateReport, MemberStatus, Pipeline, RunReport, RunStatus,
+    RunSummary,
+};
+use brain_proto::text::{count, headline, inert, list};
+use serde_json::Value;
+
+const MAX_ERRORS_SHOWN: usize = 8;
+
+pub fn reply(operation: &str, reply: &Value) -> Option<String> {
+    match operation {
+        "runs" => serde_json::from_value(reply.clone()).ok().map(runs),
+        "gc" => serde_json::from_value(reply.clone()).ok().map(collected),
+        "diff" => Some(generic::cell(&reply["diff"])),
+        "gate" | "auto_gate" => Some(generic::cell(&reply["summary"])),
+        "wake" | "swarm" | "respawn" | "workflow_run" => Some(generic::cell(&reply["message"])),
+        _ => None,
+    }
+}
+
+fn runs(runs: Vec<RunSummary>) -> String {
+    let row = |run: &RunSummary| {
+        let result = [(run.verified, "verified"), (run.landed, "landed")]
+            .into_iter()
+            .filter(|(holds, _)| *holds)
+            .map(|(_, word)| word);
+        let age = format!("{} ago", duration(Timestamp::now().seconds_since(run.started_at)));
+        vec![
+            run.id.clone(),
+            run.status.to_string(),
+            list(result, 2),
+            run.agents.to_string(),
+            spend(None, run.cost_usd),
+            age,
+            run.task.clone(),
+        ]
+    };
+    if runs.is_empty() {
+        return "No runs in this project yet. Start one with: brainctl run \"what to do\"".into();
+    }
+    table::table(
+        &["run", "status", "result", "agents", "cost", "started", "task"],
+        &runs.iter().map(row).collect::<Vec<_>>(),
+    )
+}
+
+fn collected(collected: Collected) -> String {
+    let verb = if collected.dry_run { "Would remove" } else { "Removed" };
+    let removed = collected.removed.iter().map(|path| format!("{verb} {}\n", path.display()));
+    let text: String =
+        removed.chain(collected.kept.iter().map(|why| format!("{} {why}\n", style::bad("Kept:")))).collect();
+    if text.is_empty() { "Nothing to free.".into() } else { text }
+}
+
+/// The closing summary.
+pub fn summary(report: &RunReport) -> String {
+    if let Some(plan) = report.plan.as_ref().filter(|_| report.has_ended()) {
+        return self::plan(plan, report);
+    }
+    let row = |agent: &AgentReport| {
+        let (starts, time) = (agent.starts.to_string(), duration(worked_seconds(agent)));
+        vec![
+            agent.name.clone(),
+            agent.status.to_string(),
+            starts,
+            time,
+            spend(agent.tokens, agent.cost_usd),
+            list(&agent.files, 4),
+        ]
+    };
+    let rows: Vec<_> = report.planner.iter().chain(&report.agents).map(row).collect();
+    let mut lines =
+        vec![table::table(&["agent", "status", "starts", "time", "spend", "files"], &rows), String::new()];
+    lines.extend(report.gates.last().filter(|last| !last.passed).map(|last| gate(report.gates.len(), last)));
+    lines.extend(report.notes.iter().map(|note| format!("{} {}", style::warning("note:"), inert(note))));
+    let memories =
+        format!("{} {}", report.memories, if report.memories == 1 { "memory" } else { "memories" });
+    let spend = Some(spend(report.tokens, report.cost_usd))
+        .filter(|spend| !spend.is_empty())
+        .unwrap_or_else(|| "tokens and cost not reported".into());
+    let time = duration(report.ended_at.unwrap_or_else(Timestamp::now).seconds_since(report.started_at));
+    lines.push(style::faint(
+        &[
+            count(report.files.len(), "file"),
+            count(report.gates.len(), "gate round"),
+            count(report.contracts, "contract"),
+            memories,
+            spend,
+            time,
+        ]
+        .join(", "),
+    ));
+    lines.push(verdict(report));
+    lines.extend(report.hint.as_deref().map(inert));
+    lines.join("\n")
+}
+
+fn verdict(report: &RunReport) -> String {
+    let (id, reason) = (&report.id, report.reason.as_deref().map(inert));
+    let landed = match (&report.commit, report.landed) {
+        (Some(commit), _) => format!("landed as {}", &commit[..commit.len().min(10)]),
+        (None, true) => "landed as uncommitted changes".into(),
+        (None, false) => format!("not landed; it is on {}", report.branch),
+    };
+    let checked = if report.verified { "verified" } else { "not verified" };
+    match (report.status, reason) {
+        _ if !report.has_ended() => {
+            format!("Run {id} is {}. Follow it with: brainctl attach {id}", report.status)
+        }
+        (RunStatus::Passed, None) => format!("{} Run {id}: {checked}, {landed}.", style::good("Passed.")),
+        (RunStatus::Passed, Some(reason)) => {
+            format!("{} Run {id}: {reason}.", style::warning("Passed, but not landed."))
+        }
+        (RunStatus::Paused, reason) => {
+            format!("{} Run {id}: {}.", style::warning("Paused."), reason.unwrap_or_default())
+        }
+        (RunStatus::Cancelled, _) => {
+            format!("{} Run {id}: its work is on {}.", style::warning("Cancelled."), report.branch)
+        }
+        (_, None) => format!(
+            "{} Run {id}: the part that passes is {checked}, {landed}.",
+            style::warning("Failed in part.")
+        ),
+        (_, Some(reason)) => format!("{} Run {id}: {}.", style::bad("Failed."), reason.trim_end_matches('.')),
+    }
+}
+
+fn plan(plan: &Pipeline, report: &RunReport) -> String {
+    let mut lines = Vec::new();
+    for phase in &plan.phases {
+        let order = if phase.parallel == Some(false) { ", one after another" } else { "" };
+        lines.push(style::strong(&inert(&format!(
+            "Phase {}{order}",
+            phase.name.as_deref().unwrap_or_default()
+        ))));
+        for agent in &phase.agents {
+            let task = agent
+                .task
+                .as_ref()
+                .or(plan.task.as_ref())
+                .map(|task| headline(task, 300))
+                .unwrap_or_default();
+            lines.push(inert(&format!("  {}: {task}", agent.name)));
+            let details = [("files", &agent.files), ("after", &agent.depends_on)]
+                .into_iter()
+                .filter(|(_, items)| !items.is_empty());
+            lines
+                .extend(details.map(|(label, items)| {
+                    style::faint(&inert(&format!("    {label}: {}", list(items, 12))))
+                }));
+        }
+    }
+    lines.extend(report.notes.iter().map(|note| format!("{} {}", style::warning("note:"), inert(note))));
+    lines.push("This was a dry run: nothing was changed. --save FILE keeps the plan as a pipeline.".into());
+    lines.join("\n")
+}
+
+pub fn gate(number: usize, gate: &GateReport) -> String {
+    let check = |check: &brain_proto::ops::CheckReport| match check.outcome {
+        CheckOutcome::Clean | CheckOutcome::Failed => headline(&check.name, 60),
+        other => format!("{} ({})", headline(&check.name, 60), other.as_str().replace('_', " ")),
+    };
+    let shown = gate.checks.iter().filter(|check| gate.passed || check.outcome != CheckOutcome::Clean);
+    let checks = inert(&list(shown.map(check), 6));
+    let title = if gate.passed {
+        style::good(&format!("Gate {number} passed"))
+    } else {
+        style::bad(&format!("Gate {number} failed"))
+    };
+    let mut lines = vec![format!("{title}{}{checks}", if checks.is_empty() { "" } else { ": " })];
+    for error in gate.errors.iter().take(MAX_ERRORS_SHOWN) {
+        let message = error
+            .message
+            .trim()
+            .lines()
+            .take(if error.file.is_some() { 1 } else { 4 })
+            .map(|line| headline(line, 200))
+            .collect::<Vec<_>>();
+        lines.push(inert(&format!("  {}: {}", headline(&error.place(), 120), message.join("\n    "))));
+        lines.extend(
+            (!error.agents.is_empty())
+                .then(|| style::faint(&inert(&format!("    -> {}: {}", list(&error.agents, 5), error.why)))),
+        );
+    }
+    lines.extend(
+        (gate.error_count > MAX_ERRORS_SHOWN)
+            .then(|| format!("  and {} more", gate.error_count - MAX_ERRORS_SHOWN)),
+    );
+    lines.join("\n")
+}
+
+pub fn mark(status: MemberStatus) -> String {
+    match status {
+        MemberStatus::Done => style::good("✓"),
+        MemberStatus::Failed => style::bad("✗"),
+        MemberStatus::Working => style::strong("●"),
+        MemberStatus::Paused => style::warning("‖"),
+        _ => style::faint("○"),
+    }
+}
+
+pub fn worked_seconds(agent: &AgentReport) -> f64 {
+    let is_working = agent.status == MemberStatus::Working;
+    let ends = agent.attempts.iter().filter_map(|attempt| {
+        Some((attempt.ended_at.or(is_working.then(Timestamp::now))?, attempt.started_at))
+    });
+    ends.map(|(end, start)| end.seconds_since(start)).sum()
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds.max(0.0) as u64 {
+        0..10 => format!("{:.1}s", seconds.abs()),
+        whole @ 10..60 => format!("{whole}s"),
+        whole @ 60..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
+        whole @ 3600..86_400 => format!("{}h{:02}m", whole / 3600, whole % 3600 / 60),
+        whole => format!("{}d", whole / 86_400),
+    }
+}
+
+/// Empty where nothing is known.
+pub fn spend(tokens: Option<u64>, cost_usd: Option<f64>) -> String {
+    let tokens = tokens.map(|tokens| {
+        if tokens < 10_000 { format!("{tokens} tokens") } else { format!("{}k tokens", tokens / 1000) }
+    });
+    let cost = cost_usd
+        .map(|cost| if cost > 0.0 && cost < 0.01 { format!("${cost:.4}") } else { format!("${cost:.2}") });
+    list(tokens.into_iter().chain(cost), 2)
+}

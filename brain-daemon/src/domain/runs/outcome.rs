@@ -1,0 +1,78 @@
+//! Everything that becomes true at the moment a run ends, in one transaction.
+
+use super::{Goal, Member, Run, State, table};
+use crate::domain::metrics;
+use crate::domain::{agents, messages};
+use crate::store::Tx;
+use brain_proto::ops::{MetricOutcome, MetricRecord, RunStatus};
+use brain_proto::{Result, text};
+
+pub fn record(tx: &mut Tx, run: &mut Run) -> Result<()> {
+    run.ended_at = Some(tx.now);
+    agents::retire_run(tx, &run.id)?;
+    for index in 0..run.members.len() {
+        for message in messages::bounce_unread(tx, &run.members[index].id)? {
+            let (to, content) = (&run.members[index].name, text::headline(&message.content, 120));
+            run.note(format!("A message from {} to {to} was not delivered: {content}", message.from_name));
+        }
+    }
+    if matches!(run.settings.budget, Some(brain_proto::ops::Budget::Dollars(_))) {
+        let is_unpriced = |member: &&Member| !member.attempts.is_empty() && member.spent.cost_usd.is_none();
+        let unpriced = text::list(run.members.iter().filter(is_unpriced).map(|member| &member.name), 10);
+        if !unpriced.is_empty() {
+            run.note(format!("No cost was reported for {unpriced}, so the budget in dollars did not cover them. A budget in tokens may."));
+        }
+    }
+    if matches!(run.status(), RunStatus::Passed | RunStatus::Failed)
+        && matches!(run.goal, Goal::Land | Goal::Keep)
+    {
+        record_metrics(tx, run)?;
+    }
+    table::save(tx, run)
+}
+
+/// Each member counts once, when its fate is first known.
+fn record_metrics(tx: &mut Tx, run: &mut Run) -> Result<()> {
+    for index in 0..run.members.len() {
+        if let Some(metric) = metric(run, &run.members[index]) {
+            metrics::record(tx, &run.room, metric)?;
+            run.members[index].measured = true;
+        }
+    }
+    Ok(())
+}
+
+fn metric(run: &Run, member: &Member) -> Option<MetricRecord> {
+    let errors =
+        run.gates.iter().flat_map(|gate| &gate.errors).filter(|error| error.agents.contains(&member.name));
+    let (contracts, others): (Vec<_>, Vec<_>) = errors.partition(|error| error.check == "contracts");
+    let is_blamed_last = run
+        .gates
+        .last()
+        .is_some_and(|gate| gate.errors.iter().any(|error| error.agents.contains(&member.name)));
+    let outcome = match member.state {
+        _ if member.measured || member.read_only || member.attempts.is_empty() => return None,
+        State::Done if member.accepted => MetricOutcome::Success,
+        State::Done if !is_blamed_last && !member.files.is_empty() => MetricOutcome::Partial,
+        State::Done | State::Failed(_) => MetricOutcome::Failed,
+        _ => return None,
+    };
+    let seconds = member
+        .attempts
+        .iter()
+        .filter_map(|attempt| Some(attempt.ended_at?.seconds_since(attempt.started_at)));
+    Some(MetricRecord {
+        agent_name: member.name.clone(),
+        outcome,
+        agent_id: Some(member.id.clone()),
+        model: member.model.clone(),
+        task_description: Some(text::headline(&member.task, 200)),
+        duration_seconds: Some(seconds.sum::<f64>().max(0.0)),
+        gate_passes: Some(run.gates.len() as u32),
+        tsc_errors: Some(others.len() as u32),
+        contract_mismatches: Some(contracts.len() as u32),
+        files_changed: Some(member.files.len() as u32),
+        tokens: member.spent.tokens,
+        cost_usd: member.spent.cost_usd,
+    })
+}

@@ -1,0 +1,189 @@
+//! What agents are told.
+
+use super::{Job, Member, Run};
+use brain_proto::ops::{GateError, Reason};
+use brain_proto::text::{clip, headline, list};
+use std::path::Path;
+
+const MAX_PEERS_SHOWN: usize = 24;
+const MAX_ERRORS_SHOWN: usize = 20;
+const MAX_PATCH_BYTES: usize = 6000;
+
+const PROTOCOL: &str = "\
+- Before you code against a peer's module, read its contracts with `contract_get`.
+- Publish what you export and expect with `contract_set`, and run `contract_check` before you finish.
+- `claim` a file before you edit it outside your scope.
+- `pulse` after each step with a short note. It returns your messages: act on them. `dm` reaches a peer, or `user`.
+These are tools of the `brain` MCP server. If you lack them, just do the task.";
+
+/// What the engine looks up for a prompt.
+#[derive(Debug, Default)]
+pub struct Background {
+    /// The last checkpoint and ledger of the agent that this start replaces.
+    pub handover: Option<String>,
+    /// Files that its earlier starts changed.
+    pub work_so_far: Vec<String>,
+    pub memories: Option<String>,
+}
+
+pub fn for_start(run: &Run, index: usize, job: &Job, background: &Background) -> String {
+    let member = &run.members[index];
+    // A resumed conversation has the brief already.
+    let mut parts = match (&member.conversation, member.read_only) {
+        (Some(_), _) if job.text.is_empty() => vec!["You were interrupted. Carry on with your task.".into()],
+        (Some(_), _) => Vec::new(),
+        (None, true) => vec![member.task.clone()],
+        (None, false) => brief(run, index, background),
+    };
+    if job.reason == Reason::Recover {
+        parts.push("## You take over\nAn earlier attempt at this task did not finish. Look at what is there, and carry on from it.".into());
+    }
+    if !background.work_so_far.is_empty() {
+        parts.push(format!("The work so far is in your folder: {}.", list(&background.work_so_far, 50)));
+    }
+    parts.extend(background.handover.clone());
+    parts.extend(Some(job.text.clone()).filter(|text| !text.is_empty()));
+    parts.join("\n\n") + "\n"
+}
+
+fn brief(run: &Run, index: usize, background: &Background) -> Vec<String> {
+    let member = &run.members[index];
+    let folder = match run.settings.shared {
+        true => {
+            "Other agents edit the same folder at the same time, so leave their files alone and do not commit, stash or reset."
+        }
+        false => {
+            "Your working folder is a git worktree of your own. Edit only there; Brain commits, merges and checks your work when you finish."
+        }
+    };
+    let mut parts = vec![format!(
+        "You are `{}`, a coding agent run by Brain. {folder} Nobody is there to answer questions.",
+        member.name
+    )];
+    let mut section =
+        |title: &str, body: String| parts.extend((!body.is_empty()).then(|| format!("## {title}\n{body}")));
+    let bullets = |lines: &mut dyn Iterator<Item = String>| {
+        lines.map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n")
+    };
+
+    section("Task", member.task.clone());
+    section("It is part of", if run.task == member.task { String::new() } else { run.task.clone() });
+    section(
+        "Role",
+        member.role.iter().chain(&run.phases[member.phase].1).cloned().collect::<Vec<_>>().join("\n"),
+    );
+    section(
+        "Your files",
+        member.scope.join(", ")
+            + if run.settings.strict && !member.scope.is_empty() {
+                "\nChanges outside these are refused."
+            } else {
+                ""
+            },
+    );
+    section("Done means", bullets(&mut member.acceptance.iter().cloned()));
+    let parents = member.after.iter().chain(&member.follows).map(|parent| &run.members[*parent]);
+    section(
+        "Finished before you; their work is in your folder",
+        bullets(&mut parents.take(MAX_PEERS_SHOWN).map(summary)),
+    );
+    let peers: Vec<&Member> =
+        run.members.iter().filter(|peer| peer.id != member.id && !peer.read_only).collect();
+    let mut described: Vec<String> =
+        peers.iter().take(MAX_PEERS_SHOWN).map(|peer| describe(peer, member)).collect();
+    described.extend(
+        (peers.len() > MAX_PEERS_SHOWN)
+            .then(|| format!("and {} more; `agents` lists them", peers.len() - MAX_PEERS_SHOWN)),
+    );
+    section("Peers", bullets(&mut described.into_iter()));
+    if run.tournament.is_none() {
+        section("Working together", PROTOCOL.into());
+    }
+    if run.settings.gate {
+        section(
+            "The gate will run",
+            bullets(&mut run.checks.iter().map(|check| format!("`{}`", check.name))),
+        );
+    }
+    parts.extend(background.memories.clone());
+    parts
+}
+
+fn summary(parent: &Member) -> String {
+    let files = if parent.files.is_empty() { "nothing".into() } else { list(&parent.files, 12) };
+    format!("`{}` changed {files}. {}", parent.name, parent.answer.trim().replace('\n', "\n  "))
+}
+
+fn describe(peer: &Member, reader: &Member) -> String {
+    let task = if peer.task == reader.task {
+        "has the same task; agree by `dm` on who does what".into()
+    } else {
+        headline(&peer.task, 160)
+    };
+    let scope =
+        if peer.scope.is_empty() { String::new() } else { format!(" (files: {})", list(&peer.scope, 8)) };
+    format!("`{}`: {task}{scope}", peer.name)
+}
+
+/// A peer whose change fails together with the repairer's.
+pub struct Involved<'a> {
+    pub peer: &'a Member,
+    pub patch: String,
+}
+
+pub fn repair(errors: &[&GateError], logs: &[&Path], involved: &[Involved]) -> String {
+    let line = |error: &&GateError| {
+        format!("- {}: {}\n", error.place(), clip(error.message.trim(), 1500).replace('\n', "\n  "))
+    };
+    let mut text = String::from(
+        "## The gate failed\nYour folder now holds everyone's work combined. Mend these errors, without weakening a check or a test:\n",
+    );
+    text.extend(errors.iter().take(MAX_ERRORS_SHOWN).map(line));
+    if errors.len() > MAX_ERRORS_SHOWN {
+        text.push_str(&format!("- and {} more\n", errors.len() - MAX_ERRORS_SHOWN));
+    }
+    text.extend(logs.iter().map(|log| format!("Full log: {}\n", log.display())));
+    for Involved { peer, patch } in involved {
+        text.push_str(&format!(
+            "\nIt fails only together with the change of `{}`, whose task was: {}\nKeep what both of you meant; you may edit its files. The part of its change that bears on this:\n```diff\n{}\n```\n",
+            peer.name,
+            headline(&peer.task, 400),
+            clip(patch.trim_end(), MAX_PATCH_BYTES),
+        ));
+    }
+    text
+}
+
+pub fn conflict(member: &Member, others: &[&Member], files: &[String], is_repeated: bool) -> String {
+    let again = if is_repeated { "Your last resolution was not accepted. " } else { "" };
+    let side = |who: &str, member: &Member| {
+        format!("- {who} `{}`, whose task was: {}\n", member.name, clip(member.task.trim(), 1500))
+    };
+    let theirs: String = others.iter().take(5).map(|other| side("The HEAD side is by", other)).collect();
+    format!(
+        "## A merge conflict\n{again}Your work conflicts with the others' in: {}.\n{theirs}{}Those files now hold conflict markers. Edit them so that both sides' changes are kept, and leave no marker.",
+        list(files, 50),
+        side("The other side is by you,", member),
+    )
+}
+
+pub fn messages<'a>(mail: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let lines: String =
+        mail.into_iter().map(|(from, content)| format!("\nFrom `{from}`:\n{content}\n")).collect();
+    format!(
+        "## Messages for you\nYou had finished when these were found unread. Act on any that needs it; do not reply just to acknowledge.\n{lines}"
+    )
+}
+
+pub fn planner(task: &str, files: &[String], max_agents: usize) -> String {
+    format!(
+        "You are the planner of a team of coding agents. Read as much of the project as you need, but change nothing.\n\n\
+         ## Task\n{task}\n\n## The project's files\n{}\n\n\
+         ## What to answer\nSplit the task among 1 to {max_agents} agents. Each agent costs money, and agents that work on the same code do worse \
+         than one, so split only where the parts touch different files. One agent is a good plan for most small tasks. Each task must \
+         stand by itself and spell out the names and signatures that it shares with another. `depends_on` makes an agent wait for the checked work of others.\n\n\
+         End your answer with the plan as one JSON object of this form:\n\
+         {{\"agents\": [{{\"name\": NAME, \"task\": TEXT, \"role\": TEXT, \"files\": [PATH OR GLOB], \"depends_on\": [NAME]}}]}}",
+        list(files, 300),
+    )
+}

@@ -1,0 +1,338 @@
+//! Turns a request into a stored run. Whatever can be known to be wrong is refused here, before
+//! any agent starts.
+
+use super::settings::{self, Casting};
+use super::{driver, planner};
+use crate::domain::Caller;
+use crate::domain::runs::{Goal, Job, Member, Run, report, roster, table};
+use crate::engine::gate::checks_at;
+use crate::engine::workshop::{self, Workshop};
+use crate::engine::{App, Task, daemon, environment};
+use crate::host::files;
+use crate::host::git::Origin;
+use crate::host::project::ProjectSettings;
+use crate::host::runners::Runner;
+use brain_proto::ops::{Pipeline, PipelineAgent, Reason, RunReport, StartRun};
+use brain_proto::{Context, Environment, Error, Result, Timestamp, document, text};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// What Brain's own callers can ask for beyond a person's flags.
+#[derive(Debug, Default)]
+pub struct Extras {
+    /// Start from this state of the checkout instead of its present one.
+    pub origin: Option<Origin>,
+    pub tournament: Option<String>,
+    /// The agents only read, and the result is what they answer.
+    pub read_only: bool,
+    pub changes_optional: bool,
+    /// How many agents stand between the run's agents and a person.
+    pub depth: u32,
+    /// A name for the run, so that asking again after a crash starts no second one.
+    pub id: Option<String>,
+}
+
+impl Task for StartRun {
+    async fn run(mut self, app: &Arc<App>, caller: Caller) -> Result<RunReport> {
+        let env = environment::of_client(self.env.take()).await;
+        let extras = Extras { depth: super::fleet::depth_below(app, &caller).await?, ..Extras::default() };
+        let run = begin(app, &caller, self, env, extras).await?;
+        app.store.read(move |view| report::report(view, &run)).await
+    }
+}
+
+/// Stores the run and sets it going. It goes on even if the caller hangs up meanwhile.
+pub async fn begin(
+    app: &Arc<App>,
+    caller: &Caller,
+    options: StartRun,
+    env: Environment,
+    extras: Extras,
+) -> Result<Run> {
+    let (app, caller) = (app.clone(), caller.clone());
+    let begun = tokio::spawn(async move {
+        let id = extras.id.clone().unwrap_or_else(workshop::new_id);
+        if let Ok(run) = super::load(&app, &id).await {
+            return Ok(run);
+        }
+        let stored = store(&app, &caller, &id, options, env, extras).await;
+        stored.inspect_err(|_| drop(files::remove(&app.paths.run(&id))))
+    });
+    begun.await.context("start the run")?
+}
+
+async fn store(
+    app: &Arc<App>,
+    caller: &Caller,
+    id: &str,
+    options: StartRun,
+    env: Environment,
+    extras: Extras,
+) -> Result<Run> {
+    let (workshop, run) = assemble(app, caller, id, options, env, extras).await?;
+    environment::keep(&workshop.folder, &workshop.env)?;
+    let stored = run.clone();
+    let saved = app.store.write(move |tx| {
+        super::control::refuse_live_relative(tx, &stored)?;
+        table::enrol(tx, &stored, 0).and_then(|()| table::save(tx, &stored))
+    });
+    saved.await?;
+    driver::spawn(workshop, run.clone());
+    Ok(run)
+}
+
+/// The folder that a caller means: its own, unless it named a room elsewhere.
+pub fn folder_of(caller: &Caller) -> PathBuf {
+    let is_in_room =
+        caller.cwd.is_absolute() && brain_proto::room::locate(&caller.cwd).room == Path::new(&caller.room);
+    if is_in_room { caller.cwd.clone() } else { PathBuf::from(&caller.room) }
+}
+
+async fn assemble(
+    app: &Arc<App>,
+    caller: &Caller,
+    id: &str,
+    options: StartRun,
+    env: Environment,
+    extras: Extras,
+) -> Result<(Workshop, Run)> {
+    daemon::Settings::read(app)?.budget()?;
+    let file = read_pipeline(caller, &options)?;
+    let earlier = match &options.continued {
+        Some(given) => Some(earlier_run(app, caller, given).await?),
+        None => None,
+    };
+    let task = options.task.clone().or(file.task.clone()).unwrap_or_default();
+    if task.trim().is_empty() && roster::phases(&file).is_empty() {
+        return Err(Error::invalid("there is no task").hint("Give one: brainctl run \"what to do\"."));
+    }
+    // Work that has not landed is followed up where it stands.
+    let unlanded = earlier.as_ref().filter(|earlier| earlier.landing.is_none() && !earlier.settings.shared);
+    let fixed_origin = extras.origin.clone().or(unlanded.map(|earlier| earlier.origin.clone()));
+    let origin = match fixed_origin.clone() {
+        Some(origin) => origin,
+        None => {
+            Origin::find(
+                &earlier.as_ref().map_or_else(|| folder_of(caller), |earlier| earlier.origin.folder.clone()),
+                &app.paths,
+                &env,
+            )
+            .await?
+        }
+    };
+    let project = ProjectSettings::read(&origin.folder, &app.paths)?;
+    let (settings, checks) = settings::settle(&options, &file, &project)?;
+    let mut run = Run {
+        id: id.to_owned(),
+        lineage: earlier.as_ref().map_or(id, |earlier| &earlier.lineage).to_owned(),
+        room: earlier.as_ref().map_or(&caller.room, |earlier| &earlier.room).clone(),
+        task,
+        tournament: extras.tournament.clone(),
+        goal: goal(&options, &extras),
+        settings,
+        origin,
+        checks,
+        started_at: Timestamp::now(),
+        ..Run::default()
+    };
+    run.settings.changes_optional = extras.changes_optional;
+    if let Some(earlier) = &earlier {
+        inherit_settings(&mut run, earlier, &options)?;
+    }
+
+    let mut workshop = super::workshop_of(app, &run, env)?;
+    workshop.survey(project.copy.as_deref().unwrap_or_default()).await?;
+    run.provided = workshop.provided.clone();
+    if fixed_origin.is_none() {
+        run.origin.capture(&workshop.git, &workshop.ignores).await?;
+    }
+    run.head = unlanded.and_then(|earlier| earlier.result.clone()).unwrap_or_else(|| run.origin.base.clone());
+    run.start = run.head.clone();
+
+    match &earlier {
+        Some(earlier) => follow_up(&mut run, earlier, &options.agents)?,
+        None => cast(&mut run, &workshop, &options, &file, &project).await?,
+    }
+    for member in &mut run.members {
+        member.depth = extras.depth;
+        member.read_only |= extras.read_only;
+    }
+    if run.goal != Goal::Answer {
+        prepare_gate(&mut run, &workshop).await?;
+    }
+    describe(&mut run, &workshop).await?;
+    Ok((workshop, run))
+}
+
+fn goal(options: &StartRun, extras: &Extras) -> Goal {
+    match options {
+        _ if extras.read_only => Goal::Answer,
+        StartRun { dry_run: true, .. } => Goal::Plan,
+        StartRun { no_land: true, shared: false, .. } => Goal::Keep,
+        _ => Goal::Land,
+    }
+}
+
+fn read_pipeline(caller: &Caller, options: &StartRun) -> Result<Pipeline> {
+    let Some(path) = options.config.as_ref().map(|path| caller.path(path)) else {
+        return Ok(options.pipeline.clone().unwrap_or_default());
+    };
+    let absent = || {
+        Error::invalid(format!("there is no file {}", path.display()))
+            .hint("Check the path given to --config.")
+    };
+    let pipeline: Pipeline = document::settings(&path, document::read_value(&path)?.ok_or_else(absent)?)?;
+    if pipeline.task.is_none() && options.task.is_none() && roster::phases(&pipeline).is_empty() {
+        return Err(document::in_file(
+            &path,
+            Error::invalid("it has neither `task` nor `phases`")
+                .hint("Add them, or give the task on the command line."),
+        ));
+    }
+    Ok(pipeline)
+}
+
+/// Gives the run its members: those named, those of the file, or a planner.
+async fn cast(
+    run: &mut Run,
+    workshop: &Workshop,
+    options: &StartRun,
+    file: &Pipeline,
+    project: &ProjectSettings,
+) -> Result<()> {
+    let mut casting = Casting::new(&options.runner, file, project, &workshop.env, &workshop.app.paths);
+    let pipeline = match options.agents.is_empty() {
+        true if roster::phases(file).is_empty() => None,
+        true => Some(file.clone()),
+        false => Some(roster::pipeline_of(&options.agents)),
+    };
+    let usual = casting.cast(&PipelineAgent::default());
+    let may_plan = options.config.is_none() && !options.no_plan && project.plan != Some(false);
+    match (pipeline, &usual) {
+        (None, Ok((runner @ Runner::Cli(_), model))) if may_plan => {
+            planner::add(run, workshop, runner.clone(), model.clone()).await?
+        }
+        (pipeline, _) => {
+            let pipeline =
+                pipeline.unwrap_or_else(|| roster::pipeline_of(&["agent-1".into(), "agent-2".into()]));
+            let added = roster::add_phases(run, &pipeline, |agent| casting.cast(agent));
+            added.map_err(|error| match &options.config {
+                Some(path) if error.message.starts_with('`') => document::in_file(path, error),
+                _ => error,
+            })?;
+            run.plan = (run.goal == Goal::Plan).then(|| roster::as_pipeline(run));
+        }
+    }
+    // The usual runner matters only if some agent has it; then the first agent's stands in.
+    let in_use = usual.ok().filter(|(runner, _)| run.members.iter().any(|member| member.runner == *runner));
+    let notes = casting.notes.into_iter().filter(|note| in_use.is_some() || !note.contains("--cli"));
+    notes.for_each(|note| run.note(note));
+    let (runner, model) =
+        in_use.unwrap_or_else(|| (run.members[0].runner.clone(), run.members[0].model.clone()));
+    (run.settings.runner, run.settings.model) = (Some(runner), model);
+    Ok(())
+}
+
+async fn earlier_run(app: &App, caller: &Caller, given: &str) -> Result<Run> {
+    let earlier = super::find(app, &caller.room, given).await?;
+    if !earlier.has_ended() {
+        return Err(Error::conflict(format!("run {} is still going", earlier.id))
+            .hint("Steer its agents with `brainctl dm`, or wait for it to end."));
+    }
+    Ok(earlier)
+}
+
+/// A follow-up runs as the first did, except for what its own flags say.
+fn inherit_settings(run: &mut Run, earlier: &Run, options: &StartRun) -> Result<()> {
+    let own = std::mem::replace(&mut run.settings, earlier.settings.clone());
+    run.checks = if earlier.settings.detect { Vec::new() } else { earlier.checks.clone() };
+    run.settings.commit = own.commit;
+    run.settings.yolo |= own.yolo;
+    run.settings.allow.extend(options.runner.allow.iter().cloned());
+    settings::apply_limits(&mut run.settings, &options.limits)?;
+    settings::apply_gate(&mut run.settings, &mut run.checks, &options.gate)?;
+    if let Some(command) = &options.runner.agent_cmd {
+        run.settings.runner = Some(Runner::Command(command.clone()));
+    }
+    Ok(())
+}
+
+/// Gives the follow-up to the earlier run's agents, or to those of them in `names`.
+fn follow_up(run: &mut Run, earlier: &Run, names: &[String]) -> Result<()> {
+    let has_worked = |member: &&Member| !member.read_only && !member.attempts.is_empty();
+    let all: Vec<String> =
+        earlier.members.iter().filter(has_worked).map(|member| member.name.clone()).collect();
+    run.phases.push(("follow-up".into(), None));
+    for name in if names.is_empty() { &all } else { names } {
+        let old = &earlier.members[earlier.member_named(name)?];
+        if run.members.iter().any(|member| member.name == old.name) {
+            continue;
+        }
+        let is_replaced = earlier.settings.runner.as_ref() == Some(&old.runner);
+        let runner =
+            run.settings.runner.clone().filter(|_| is_replaced).unwrap_or_else(|| old.runner.clone());
+        let mut member = Member {
+            key: old.key.clone(),
+            role: old.role.clone(),
+            scope: old.scope.clone(),
+            model: old.model.clone(),
+            conversation: old.conversation.clone().filter(|_| runner == old.runner),
+            conversation_spent: old.conversation_spent,
+            ..Member::new(
+                &old.name,
+                &format!("A follow-up to your earlier task, which was: {}", old.task),
+                runner,
+            )
+        };
+        let text = format!(
+            "## A follow-up\nYour folder holds everyone's work so far. Do the part of this that falls to you, if any:\n\n{}",
+            run.task
+        );
+        member.give(Job::new(Reason::Task, &run.head, text));
+        run.members.push(member);
+    }
+    if run.members.is_empty() {
+        return Err(Error::invalid(format!("no agent of run {} ever started", earlier.id))
+            .hint("Start a new run instead."));
+    }
+    Ok(())
+}
+
+async fn prepare_gate(run: &mut Run, workshop: &Workshop) -> Result<()> {
+    if !run.settings.gate {
+        run.checks.clear();
+    } else if run.settings.detect {
+        run.checks =
+            checks_at(workshop, run.origin.folder.clone(), &run.origin.base, run.settings.tests).await?;
+    }
+    // A set-up command may be what installs the tool.
+    let must_exist = run.settings.setup.is_none() && run.goal != Goal::Plan;
+    run.checks
+        .iter()
+        .filter(|_| must_exist)
+        .find_map(|check| check.missing_tool(&run.origin.folder, &workshop.env))
+        .map_or(Ok(()), Err)
+}
+
+/// Notes what the user should know before the agents start.
+async fn describe(run: &mut Run, workshop: &Workshop) -> Result<()> {
+    if run.settings.shared {
+        return Ok(());
+    }
+    if run.origin.uncommitted && run.goal == Goal::Land {
+        run.note("Agents start from your files as they are, and the result arrives as uncommitted changes.");
+    }
+    if !run.provided.is_empty() {
+        run.note(format!("Copied into each worktree and never committed: {}.", text::list(&run.provided, 8)));
+    }
+    for (path, _) in workshop.git.submodules(&run.origin.base).await? {
+        match workshop.git.submodule(&path) {
+            None => run.note(format!("The submodule {path} is not checked out, so agents will not have it; `git submodule update --init` gets it.")),
+            Some(module) if !module.run(["status", "--porcelain"]).await?.is_empty() => {
+                run.note(format!("Agents will not see the uncommitted changes in the submodule {path}."));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Carries runs out. `begin` checks a request and stores the run; one `driver` per live run then
+//! performs its intents, each in a module of its own.
+
+pub mod begin;
+pub mod control;
+mod driver;
+mod finish;
+mod fleet;
+pub mod foresight;
+mod gc;
+mod integrate;
+mod landing;
+mod logs;
+mod notify;
+mod panes;
+mod planner;
+mod prepare;
+mod routing;
+mod settings;
+mod trials;
+mod work;
+
+pub use driver::edit;
+
+use super::workshop::Workshop;
+use super::{App, environment};
+use crate::domain::runs::{Member, Run, table};
+use crate::host::git::Pool;
+use crate::host::keeper::Keeper;
+use brain_proto::{Environment, Result};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Carries on the runs that the last daemon left.
+pub async fn adopt_all(app: &Arc<App>) -> Result<()> {
+    for id in app.store.read(table::live).await? {
+        let adopted = async {
+            let (run, kept) = (load(app, &id).await?, environment::kept(&app.paths.run(&id)));
+            driver::spawn(workshop_of(app, &run, environment::of_client(kept).await)?, run);
+            Result::Ok(())
+        };
+        adopted
+            .await
+            .unwrap_or_else(|error: brain_proto::Error| tracing::error!("cannot carry on run {id}: {error}"));
+    }
+    let pool = Pool::of(&app.paths);
+    tokio::task::spawn_blocking(move || pool.remove_expired());
+    Ok(())
+}
+
+pub async fn load(app: &App, id: &str) -> Result<Run> {
+    let id = id.to_owned();
+    app.store.read(move |view| table::load(view, &id)).await
+}
+
+/// The run that a person means by `given`.
+pub async fn find(app: &App, room: &str, given: &str) -> Result<Run> {
+    let (room, given) = (room.to_owned(), given.to_owned());
+    app.store.read(move |view| table::find(view, &room, &given)).await
+}
+
+pub fn workshop_of(app: &Arc<App>, run: &Run, env: Environment) -> Result<Workshop> {
+    let mut workshop = Workshop::new(app, &run.origin, env, &run.id, &run.lineage)?;
+    (workshop.provided, workshop.setup) = (run.provided.clone(), run.settings.setup.clone());
+    Ok(workshop)
+}
+
+/// The keeper of a member's `attempt`th start, counted from 1.
+pub fn keeper_of(app: &App, run: &Run, member: &Member, attempt: usize) -> Keeper {
+    Keeper::at(app.paths.run(&run.id).join("agents").join(&member.key).join(attempt.to_string()))
+}
+
+/// Where a member's runner keeps what its conversation needs.
+fn conversation_folder(app: &App, run: &Run, member: &Member) -> PathBuf {
+    app.paths.run(&run.lineage).join("conversations").join(&member.key)
+}
