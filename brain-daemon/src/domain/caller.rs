@@ -48,3 +48,23 @@ impl Caller {
         self.cwd.join(given)
     }
 }
+
+#[cfg(test)]
+impl Caller {
+    /// An agent on record in a room that is no folder. One with a `run` is confined to it.
+    pub fn for_test(tx: &mut crate::store::Tx, run: &str, name: &str) -> Caller {
+        let caller = Caller {
+            id: format!("{run}:{name}"),
+            name: name.into(),
+            room: "room".into(),
+            run: run.into(),
+            scope: run.into(),
+            kind: if run.is_empty() { Kind::Outside } else { Kind::Spawned },
+            toolset: Toolset::Full,
+            cwd: "room".into(),
+            session: None,
+        };
+        super::agents::insert(tx, &caller, None).unwrap();
+        caller
+    }
+}

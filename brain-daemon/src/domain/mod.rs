@@ -74,3 +74,6 @@ impl<T> Attempt<T> {
         Attempt { reply, blocked: blocked.then_some(Blocked { topic, until: None }) }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -271,3 +271,6 @@ impl Read for Claims {
         Ok(held)
     }
 }
+
+#[cfg(test)]
+mod tests;

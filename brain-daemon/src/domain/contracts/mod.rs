@@ -171,3 +171,6 @@ impl Write for ContractSet {
         Ok(ContractsSet { ok: true, published, removed: remove.then_some(removed) })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -296,3 +296,6 @@ impl Read for PlanStatus {
         Ok(PlanReport::All { plans: ids.into_iter().map(summary).collect::<Result<_>>()? })
     }
 }
+
+#[cfg(test)]
+mod tests;
