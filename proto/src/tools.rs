@@ -24,7 +24,7 @@ impl Toolset {
         operation::specs()
             .iter()
             .filter(|spec| spec.traits.listed && self.includes(&spec.traits))
-            .map(definition)
+            .map(|spec| definition(spec, self))
             .collect()
     }
 }
@@ -34,10 +34,14 @@ pub const INSTRUCTIONS: &str = "Brain coordinates the agents that work on this p
     before you code against them and publish your own, claim a file before you edit outside your scope, and \
     pulse now and then: a pulse delivers your messages.";
 
-fn definition(spec: &Spec) -> Value {
+fn definition(spec: &Spec, toolset: Toolset) -> Value {
     let (description, mut schema) = schema::arguments(spec);
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-        properties.retain(|_, property| property["x-unlisted"] != true);
+        properties.retain(|_, property| {
+            let is_rare =
+                property.as_object_mut().and_then(|keys| keys.shift_remove("x-full-only")).is_some();
+            toolset == Toolset::Full || !is_rare
+        });
     }
     // A model needs the first paragraph only; the rest is for `--help` and the reference.
     let summary = description.split("\n\n").next();

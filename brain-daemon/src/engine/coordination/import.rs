@@ -5,6 +5,7 @@ use crate::domain::import::{self, Row, TABLES, Table};
 use crate::engine::{App, Task};
 use crate::store::Store;
 use brain_proto::ops::{ImportBrainMcp, ImportReport, ImportedTable};
+use brain_proto::paths::resolve;
 use brain_proto::{Context, Error, Result};
 use rusqlite::{Connection, OpenFlags};
 use std::path::{Path, PathBuf};
@@ -19,6 +20,10 @@ impl Task for ImportBrainMcp {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<ImportReport> {
         let usual = || std::env::home_dir().unwrap_or_default().join(".claude/brain/brain.db");
         let file = self.file.map_or_else(usual, |file| caller.path(&file));
+        // Closing a second handle on the daemon's own file would drop its locks.
+        if resolve(&file) == resolve(&app.paths.database) {
+            return Err(unreadable(&file, "it is the database that Brain is using"));
+        }
         let (store, runtime) = (app.store.clone(), Handle::current());
         crate::blocking(move || {
             let source = Source::open(&file)?;

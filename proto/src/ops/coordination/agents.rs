@@ -103,7 +103,7 @@ pub struct Pulsed {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Agents {
     /// False leaves out the stale ones.
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub include_stale: Option<bool>,
 }
 

@@ -41,16 +41,16 @@ pub struct Claimed {
 pub struct Release {
     pub resource: Option<String>,
     #[serde(default)]
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub resources: Vec<String>,
     #[serde(default)]
     pub all: bool,
     /// Take it from its holder, who is told. Only the user may.
     #[serde(default)]
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub force: bool,
     /// With `force`: only in this run.
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub run: Option<String>,
 }
 
@@ -74,7 +74,7 @@ pub struct Claims {
     #[serde(default)]
     pub current_room: bool,
     /// At most this many (1,000).
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub limit: Option<u32>,
 }
 

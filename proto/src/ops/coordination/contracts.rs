@@ -16,13 +16,13 @@ word_enum! {
 pub struct ContractSet {
     #[serde(default)]
     pub entries: Vec<ContractEntry>,
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub module: Option<String>,
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub name: Option<String>,
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub kind: Option<ContractKind>,
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub signature: Option<String>,
     /// Withdraw them.
     #[serde(default)]
@@ -54,10 +54,10 @@ pub struct ContractGet {
     pub module: Option<String>,
     pub kind: Option<ContractKind>,
     /// Only this run's.
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub run: Option<String>,
     /// At most this many (1,000).
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub limit: Option<u32>,
 }
 
@@ -80,7 +80,7 @@ pub struct Contract {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ContractCheck {
     /// Check this run's instead of the room's.
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub run: Option<String>,
 }
 

@@ -28,10 +28,10 @@ pub struct ReadChannel {
     pub channel: Option<String>,
     pub since_id: Option<i64>,
     /// Page backwards from this id.
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub before_id: Option<i64>,
     /// Only the replies to this post.
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub reply_to: Option<i64>,
     pub limit: Option<u32>,
     pub wait_seconds: Option<f64>,
@@ -92,9 +92,9 @@ pub struct DmSent {
 pub struct Inbox {
     pub since_id: Option<i64>,
     /// Page backwards from this id.
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub before_id: Option<i64>,
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub limit: Option<u32>,
     pub wait_seconds: Option<f64>,
 }

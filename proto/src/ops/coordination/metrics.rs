@@ -14,20 +14,15 @@ word_enum! {
 pub struct MetricRecord {
     pub agent_name: String,
     pub outcome: MetricOutcome,
-    #[schemars(extend("x-unlisted" = true))]
     pub agent_id: Option<String>,
     pub model: Option<String>,
     pub task_description: Option<String>,
     pub duration_seconds: Option<f64>,
     /// How many times the gate ran.
-    #[schemars(extend("x-unlisted" = true))]
     pub gate_passes: Option<u32>,
     /// Errors from any checker.
-    #[schemars(extend("x-unlisted" = true))]
     pub tsc_errors: Option<u32>,
-    #[schemars(extend("x-unlisted" = true))]
     pub contract_mismatches: Option<u32>,
-    #[schemars(extend("x-unlisted" = true))]
     pub files_changed: Option<u32>,
     pub tokens: Option<u64>,
     pub cost_usd: Option<f64>,

@@ -1,7 +1,7 @@
 //! The tools through which agents coordinate.
 //!
 //! Every listed word costs each agent tokens on each turn. So a request's first paragraph is
-//! short, and an argument marked `x-unlisted` is accepted and documented but not offered to models.
+//! short, and an argument marked `x-full-only` is left out of the worker list.
 
 mod agents;
 mod claims;
@@ -65,11 +65,11 @@ macro_rules! coordination_table {
             write "plan_update" PlanUpdate => TaskUpdated [];
             read "plan_status" PlanStatus => PlanReport [read_only, positional(&["plan_id"])];
 
-            write "context_push" ContextPush => Pushed [];
+            write "context_push" ContextPush => Pushed [worker];
             read "context_get" ContextGet => Ledger [read_only];
             read "context_summary" ContextSummary => LedgerSummary [read_only, positional(&["session_id"])];
             write "checkpoint" Checkpoint => CheckpointSaved [worker];
-            read "checkpoint_restore" CheckpointRestore => Restored [read_only, positional(&["session_id"])];
+            read "checkpoint_restore" CheckpointRestore => Restored [worker, read_only, positional(&["session_id"])];
 
             read "metrics" Metrics => MetricsReport [read_only, positional(&["agent_name"])];
             write "metric_record" MetricRecord => MetricRecorded [];

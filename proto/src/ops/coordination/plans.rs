@@ -62,7 +62,6 @@ pub struct PlanNext {
     pub plan_id: String,
     #[serde(default, alias = "claim")]
     pub take: bool,
-    #[schemars(extend("x-unlisted" = true))]
     pub wait_seconds: Option<f64>,
 }
 
@@ -97,9 +96,7 @@ pub struct PlanUpdate {
     pub status: TaskStatus,
     pub result: Option<String>,
     /// Whose task it is, if not the caller's.
-    #[schemars(extend("x-unlisted" = true))]
     pub agent_id: Option<String>,
-    #[schemars(extend("x-unlisted" = true))]
     pub agent_name: Option<String>,
 }
 

@@ -18,7 +18,7 @@ pub struct Set {
     pub expected: Option<String>,
     /// Only if the key is not set.
     #[serde(default)]
-    #[schemars(extend("x-unlisted" = true))]
+    #[schemars(extend("x-full-only" = true))]
     pub if_absent: bool,
     pub scope: Option<String>,
 }
@@ -54,7 +54,6 @@ pub struct Keys {
     pub scope: Option<String>,
     pub prefix: Option<String>,
     /// Go on from this key.
-    #[schemars(extend("x-unlisted" = true))]
     pub after: Option<String>,
 }
 

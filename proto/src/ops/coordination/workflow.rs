@@ -18,10 +18,8 @@ pub struct WorkflowCompile {
     pub focus_files: Vec<String>,
     /// Each agent gets one of these, as `route` would choose.
     #[serde(default)]
-    #[schemars(extend("x-unlisted" = true))]
     pub available_models: Vec<String>,
     /// False leaves every agent's model open.
-    #[schemars(extend("x-unlisted" = true))]
     pub auto_route_models: Option<bool>,
 }
 
