@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod metrics;
+pub mod reme;
 mod streams;
 
 use crate::engine::App;

@@ -19,6 +19,7 @@ pub mod claims;
 mod clear;
 pub mod context;
 pub mod contracts;
+pub mod hub;
 pub mod identity;
 pub mod import;
 pub mod limits;

@@ -8,6 +8,7 @@ pub mod gate;
 pub mod hub;
 pub mod leases;
 pub mod memory;
+pub mod overview;
 pub mod runs;
 mod slots;
 pub mod workshop;

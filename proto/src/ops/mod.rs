@@ -5,11 +5,14 @@ mod coordination;
 mod daemon;
 mod hub;
 mod memory;
+mod overview;
 mod runs;
 
 pub use coordination::*;
 pub use daemon::*;
+pub use hub::*;
 pub use memory::*;
+pub use overview::*;
 pub use runs::*;
 
 #[macro_export]
@@ -19,6 +22,7 @@ macro_rules! each_table {
         $crate::memory_table!($then);
         $crate::runs_table!($then);
         $crate::hub_table!($then);
+        $crate::overview_table!($then);
         $crate::daemon_table!($then);
     };
 }

@@ -14,11 +14,3 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_room ON runs (room, created_at);
 CREATE INDEX runs_by_end ON runs (ended_at);
 
-CREATE TABLE tournaments (
-    id         TEXT PRIMARY KEY,
-    room       TEXT NOT NULL,
-    status     TEXT NOT NULL,
-    created_at INTEGER NOT NULL,
-    state      TEXT NOT NULL
-) STRICT;
-CREATE INDEX tournaments_by_room ON tournaments (room, created_at);

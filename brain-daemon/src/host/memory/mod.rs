@@ -1,0 +1,1 @@
+//! Memory as files, and its models.

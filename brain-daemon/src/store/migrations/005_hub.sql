@@ -1,0 +1,3 @@
+CREATE TABLE tournaments (
+    id TEXT PRIMARY KEY
+) STRICT;

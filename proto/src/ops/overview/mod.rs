@@ -1,0 +1,6 @@
+#[macro_export]
+macro_rules! overview_table {
+    ($then:ident) => {
+        $then! {}
+    };
+}
