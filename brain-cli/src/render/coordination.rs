@@ -58,6 +58,7 @@ pub fn reply(operation: &str, reply: &Value) -> Option<String> {
             let tasks = columns(&reply["tasks"], &["name", "status", "agent_name", "result", "id"]);
             format!("plan {}\n{tasks}", field("plan_id"))
         }
+        "plan_status" => columns(&reply["plans"], &["plan_id", "task_count", "done", "failed"]),
         "context_get" => {
             columns(&reply["entries"], &["id", "at", "agent", "type", "file", "summary", "detail"])
         }

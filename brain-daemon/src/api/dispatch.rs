@@ -7,7 +7,7 @@ use super::metrics::Calls;
 use crate::domain::identity::{self, Contact};
 use crate::domain::{Caller, Read, Wait, Write};
 use crate::engine::coordination::waiting;
-use crate::engine::{App, Task};
+use crate::engine::{App, Task, leases};
 use brain_proto::client::Identity;
 use brain_proto::ops::*;
 use brain_proto::{Error, Operation, Result, loose};
@@ -33,7 +33,9 @@ static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
 });
 
 pub async fn call(app: &Arc<App>, name: &str, identity: Identity, body: Bytes) -> Result<Vec<u8>> {
-    answer(app, name, Contact::new(identity)?, body).await
+    let contact = Contact::new(identity)?;
+    let _call = contact.shim.and(contact.session.clone()).map(|token| leases::Call { app, token });
+    answer(app, name, contact, body).await
 }
 
 async fn answer(app: &Arc<App>, name: &str, contact: Contact, body: Bytes) -> Result<Vec<u8>> {

@@ -47,7 +47,8 @@ impl Read for Status {
                     last_heartbeat: view.now,
                 }
             });
-        let sql = "SELECT count(*), count(*) FILTER (WHERE room = ?) FROM agents WHERE present_until > ?";
+        let sql = "SELECT coalesce(sum(agents), 0), coalesce(sum(agents * (room = ?)), 0) FROM head_counts
+                   WHERE present_until > ?";
         let sessions = view.one(sql, (&caller.room, view.now), record!(SessionCounts { total, in_room }))?;
         let sql = "SELECT count(*) FROM direct_messages WHERE to_id = ? AND state = 'unread'";
         Ok(OwnStatus {

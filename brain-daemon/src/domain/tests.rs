@@ -38,6 +38,26 @@ fn a_silent_agent_is_stale_and_keeps_its_claims_while_a_plain_callers_lapse() {
 }
 
 #[test]
+fn the_head_count_agrees_with_the_list_of_sessions() {
+    with_test_database(|tx| {
+        let (script, api) = (Caller::for_test(tx, "", "script"), Caller::for_test(tx, "r1", "api"));
+        let present = |tx: &mut Tx| {
+            let counted = Status {}.run(tx, &script).unwrap().sessions.in_room;
+            assert_eq!(Sessions::default().run(tx, &script).unwrap().len(), counted as usize);
+            counted
+        };
+        Caller::for_test(tx, "", "another");
+        assert_eq!(present(tx), 3);
+        tx.advance_clock(311.0);
+        assert_eq!(present(tx), 1);
+        agents::mark_gone(tx, &api.id, None).unwrap();
+        assert_eq!(present(tx), 0);
+        agents::mark_started(tx, &api.id).unwrap();
+        assert_eq!(present(tx), 1);
+    });
+}
+
+#[test]
 fn released_claims_still_name_their_holder() {
     with_test_database(|tx| {
         let (api, began) = (Caller::for_test(tx, "r1", "api"), tx.now);

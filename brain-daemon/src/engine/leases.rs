@@ -50,13 +50,32 @@ pub fn count(app: &App) -> usize {
     lock(&app.part::<Leases>().0).len()
 }
 
+/// Held for the length of a shim's call. A call can put its session on record after its lease has
+/// ended, or before it is taken again, and nothing else would then end that session.
+pub struct Call<'a> {
+    pub app: &'a Arc<App>,
+    pub token: String,
+}
+
+impl Drop for Call<'_> {
+    fn drop(&mut self) {
+        if !lock(&self.app.part::<Leases>().0).contains_key(&self.token) && !self.app.is_stopping() {
+            end_after_grace(self.app.clone(), vec![std::mem::take(&mut self.token)]);
+        }
+    }
+}
+
 pub async fn start_grace(app: &Arc<App>) -> Result<()> {
-    let (app, tokens) = (app.clone(), app.store.read(agents::session_tokens).await?);
-    tokio::spawn(async move {
-        tokio::time::sleep(GRACE).await;
-        end_unless_held(app, tokens).await;
-    });
+    end_after_grace(app.clone(), app.store.read(agents::session_tokens).await?);
     Ok(())
+}
+
+fn end_after_grace(app: Arc<App>, tokens: Vec<String>) {
+    tokio::spawn(async move {
+        if tokio::time::timeout(GRACE, app.stopped()).await.is_err() {
+            end_unless_held(app, tokens).await;
+        }
+    });
 }
 
 async fn end_unless_held(app: Arc<App>, tokens: Vec<String>) {

@@ -30,6 +30,14 @@ fn a_dead_agent_frees_its_claims_and_tasks_and_finds_its_mail_on_returning() {
 }
 
 #[test]
+fn a_call_that_arrives_after_its_shim_has_ended_holds_nothing_for_long() {
+    let world = World::plain();
+    let late = world.connect().request("POST /v1/claim?room=r&session=s&shim=1", "", r#"{"resource":"a"}"#);
+    assert_eq!(late.unwrap().json()["claimed"], true);
+    wait_until("the claim to be freed", || world.call("", "claims", json!({})) == json!([]));
+}
+
+#[test]
 fn two_connected_agents_never_share_a_registered_name() {
     let world = World::plain();
     let (mut first, mut second) = (world.shim(""), world.shim(""));

@@ -30,6 +30,8 @@ pub struct Shape {
     params: Option<Vec<Slot>>,
     returns: Option<String>,
     fields: Option<Vec<Slot>>,
+    /// It has fields beyond those listed.
+    inherits: bool,
     /// A signature that is neither a function nor a record.
     other: Option<String>,
 }
@@ -51,6 +53,7 @@ impl Shape {
                 .map(|params| without_receiver(slots(params, false))),
             returns: any_of(&["returns", "return", "return_type", "returnType"]).map(text_of),
             fields: any_of(&["fields", "properties", "props"]).map(|fields| slots(fields, true)),
+            inherits: any_of(&["extends"]).is_some(),
             other: None,
         };
         if shape.is_function() || shape.fields.is_some() {
@@ -74,7 +77,8 @@ impl Shape {
                 Shape::from_text(after)
             }
             _ if is_record && after.trim().is_empty() => {
-                Shape { fields: Some(slots(&inside.into(), true)), ..Shape::default() }
+                let inherits = before.split_whitespace().any(|word| word == "extends");
+                Shape { fields: Some(slots(&inside.into(), true)), inherits, ..Shape::default() }
             }
             _ if is_record || split(text, &['|']).len() > 1 && after.trim_start().starts_with(['|', '[']) => {
                 Shape { other: Some(text.to_owned()), ..Shape::default() }
@@ -117,7 +121,7 @@ impl Shape {
             ));
         }
         let params = || params_differ(self.params.as_ref()?, provided.params.as_ref()?);
-        let fields = || fields_differ(self.fields.as_ref()?, provided.fields.as_ref()?, true);
+        let fields = || fields_differ(self.fields.as_ref()?, provided.fields.as_ref()?, !provided.inherits);
         params().or_else(|| self.returns_differ(provided)).or_else(fields)
     }
 
@@ -258,10 +262,15 @@ impl Slot {
             .unwrap_or(name)
             .trim_matches(['"', '\'']);
         Slot {
-            optional: has_default || name.ends_with('?') || kind.is_some_and(|kind| kind.ends_with('?')),
-            rest: name.starts_with(['.', '*']) || kind.is_some_and(|kind| kind.starts_with("...")),
+            optional: has_default
+                || name.starts_with("**")
+                || name.ends_with('?')
+                || kind.is_some_and(|kind| kind.ends_with('?')),
+            // `**kwargs` takes nothing by position.
+            rest: (name.starts_with(['.', '*']) && !name.starts_with("**"))
+                || kind.is_some_and(|kind| kind.starts_with("...")),
             name: name.trim_start_matches(['.', '*']).trim_end_matches('?').to_owned(),
-            kind: kind.map(|kind| kind.trim_end_matches('?').to_owned()),
+            kind: kind.filter(|_| !name.starts_with("**")).map(|kind| kind.trim_end_matches('?').to_owned()),
         }
     }
 

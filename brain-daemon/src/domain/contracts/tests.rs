@@ -36,6 +36,9 @@ fn spelling_raises_no_alarm() {
         ("func(key string) (User, error)", "func (s *Store) Load(id string) (User,error)"),
         ("{id: string}", "interface User {\n  readonly id: string\n  name: string\n}"),
         (r#"{"fields":{"id":"string","tag?":"string"}}"#, r#"{"fields":["id: string"]}"#),
+        ("{id: string}", r#"{"fields":{"role":"string"},"extends":"User"}"#),
+        ("{id: string}", "interface Admin extends User { role: string }"),
+        ("(a: int)", "def f(a: int, **kwargs: str)"),
         ("Map<string, number>", "Map<string,number>"),
     ] {
         assert_eq!(issue(expected, provided), "none", "{expected} against {provided}");

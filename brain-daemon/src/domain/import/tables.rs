@@ -10,6 +10,7 @@ use brain_proto::ops::{
 };
 use brain_proto::text::fingerprint;
 use brain_proto::{Error, Result, Timestamp, loose};
+use std::collections::HashSet;
 
 pub struct Table {
     pub name: &'static str,
@@ -206,11 +207,16 @@ fn contract(tx: &mut Tx, rows: &[Row]) -> Result<bool> {
 fn plan(tx: &mut Tx, rows: &[Row]) -> Result<bool> {
     let (room, plan_id) = (rows[0].place("room"), rows[0].text("plan_id"));
     let ids: Vec<String> = rows.iter().map(|row| row.text("id")).collect();
+    let known: HashSet<&String> = ids.iter().collect();
     // Its tasks refer to one another by id, and two may share a name, so the ids stand in until it is stored.
     let task = |row: &Row| NewTask {
         name: row.text("id"),
         description: row.text("description"),
-        depends_on: row.json::<Vec<String>>("depends_on").into_iter().filter(|id| ids.contains(id)).collect(),
+        depends_on: row
+            .json::<Vec<String>>("depends_on")
+            .into_iter()
+            .filter(|id| known.contains(id))
+            .collect(),
         agent_name: row.optional("agent_name"),
     };
     plans::insert(tx, &room, &plan_id, &rows.iter().map(task).collect::<Vec<_>>(), &ids).map_err(

@@ -1,9 +1,9 @@
 //! Calls that wait. They hold no connection meanwhile, and wake on the commit that concerns them.
 
-use crate::domain::{Attempt, Caller, Wait, channels, state};
+use crate::domain::{Attempt, Caller, Wait, agents, channels, state};
 use crate::engine::{App, Task};
 use brain_proto::ops::{Barrier, Message, ReadChannel, WaitUntil};
-use brain_proto::{MAX_WAIT_SECONDS, Result};
+use brain_proto::{Error, MAX_WAIT_SECONDS, Result};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +23,15 @@ pub async fn persist<O: Wait>(
     let call = Arc::new((request, caller));
     loop {
         let call = call.clone();
-        let attempt = app.store.write(move |tx| call.0.attempt(tx, &call.1)).await?;
+        let attempt = app.store.write(move |tx| {
+            let (request, caller) = &*call;
+            // Whatever it was granted now, nobody would use or free.
+            if agents::presence(tx, &caller.id)?.is_some_and(|agent| agent.gone) {
+                return Err(Error::conflict("this agent ended while it was waiting"));
+            }
+            request.attempt(tx, caller)
+        });
+        let attempt = attempt.await?;
         let Some(blocked) = attempt.blocked.filter(|_| Instant::now() < deadline) else {
             return Ok(attempt.reply);
         };

@@ -19,9 +19,14 @@ const GOAL_BYTES: usize = 256 << 10;
 const MAX_AGENTS: u32 = 32;
 const MAX_FOCUS_FILES: usize = 1000;
 
-/// The pipeline for a goal in the project at `folder`.
+/// The pipeline for a goal in the project at `folder`. Nobody reviews it, so an agent that works
+/// alone is not held to a scope that was only guessed.
 pub async fn compile_pipeline(folder: &Path, goal: &str) -> Result<Pipeline> {
-    Ok(compile(folder.into(), goal.into(), DEFAULT_MAX_AGENTS, Vec::new()).await?.conductor_config)
+    let mut workflow = compile(folder.into(), goal.into(), DEFAULT_MAX_AGENTS, Vec::new()).await?;
+    if workflow.tasks.len() == 1 {
+        workflow.conductor_config.phases[0].agents[0].files.clear();
+    }
+    Ok(workflow.conductor_config)
 }
 
 async fn compile(

@@ -21,7 +21,8 @@ pub const DEFAULT_MAX_AGENTS: usize = 4;
 /// `files` and `focus_files` are relative to the project's root.
 pub fn compile(goal: &str, files: &[String], max_agents: usize, focus_files: &[String]) -> Workflow {
     let (goal, kind) = (goal.trim(), goal::kind(goal));
-    let most = if kind == WorkflowKind::Research { 1 } else { max_agents };
+    let is_indivisible = goal::Words::of(goal).find(vocabulary::INDIVISIBLE).is_some();
+    let most = if kind == WorkflowKind::Research || is_indivisible { 1 } else { max_agents };
     let shares = split::split(goal, &layout::Layout::new(files), most, focus_files);
     let mut phases: Vec<WorkflowPhase> = Vec::new();
     for stage in shares.chunk_by(|a, b| a.stage == b.stage) {

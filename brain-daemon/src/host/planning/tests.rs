@@ -33,6 +33,7 @@ fn a_goal_that_does_not_split_gets_one_agent() {
         "build:api=src/api/,tests/"
     );
     assert_eq!(plan("Investigate the API and the UI", SHOP, 4, ""), "build:api=src/api/,src/ui/");
+    assert_eq!(plan("Rename total in the API and the UI", SHOP, 4, ""), "build:api=src/api/,src/ui/");
     assert_eq!(plan("Add an API and a UI", "", 4, ""), "build:builder=");
 }
 

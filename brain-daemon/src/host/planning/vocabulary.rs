@@ -72,6 +72,9 @@ pub const KINDS: [(WorkflowKind, &str); 5] = [
     ),
 ];
 
+/// Changes that break the build unless they are made everywhere at once.
+pub const INDIVISIBLE: &str = "rename move 重命名 移动到";
+
 pub const HARD: &str = "architecture redesign migrate concurrency race deadlock distributed security optimize \
     optimise algorithm protocol refactor 架构 迁移 并发 死锁 分布式 安全 优化 算法 重构";
 pub const EASY: &str = "typo rename comment format lint bump readme spelling 错别字 拼写 重命名 注释 格式";

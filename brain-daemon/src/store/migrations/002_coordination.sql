@@ -22,16 +22,38 @@ CREATE TABLE agents (
     control_calls INTEGER NOT NULL DEFAULT 0,
     created_at INTEGER NOT NULL,
     last_seen  INTEGER NOT NULL,
-    -- An agent whose end Brain would notice is present until then; any other for five minutes.
+    -- An agent whose end Brain would notice is present until then; any other for five minutes,
+    -- rounded up to ten seconds so that `head_counts` has few rows.
     present_until INTEGER GENERATED ALWAYS AS (CASE
         WHEN gone OR retired OR kind = 'person' THEN 0
         WHEN kind = 'spawned' OR pid IS NOT NULL THEN 9223372036854775807
-        ELSE last_seen + 300000 END) STORED,
+        ELSE (last_seen / 10000 + 31) * 10000 END) STORED,
     UNIQUE (room, name, run)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX agents_present ON agents (present_until, room);
 CREATE INDEX agents_by_name ON agents (name, present_until);
 CREATE INDEX agents_by_run ON agents (run) WHERE run <> '';
+
+-- How many agents share each `present_until`, so that counting those present does not visit each.
+CREATE TABLE head_counts (
+    present_until INTEGER NOT NULL,
+    room          TEXT NOT NULL,
+    agents        INTEGER NOT NULL,
+    PRIMARY KEY (present_until, room)
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER agent_added AFTER INSERT ON agents BEGIN
+    INSERT INTO head_counts VALUES (new.present_until, new.room, 1) ON CONFLICT DO UPDATE SET agents = agents + 1;
+END;
+CREATE TRIGGER agent_moved AFTER UPDATE ON agents WHEN new.present_until <> old.present_until BEGIN
+    INSERT INTO head_counts VALUES (new.present_until, new.room, 1) ON CONFLICT DO UPDATE SET agents = agents + 1;
+    UPDATE head_counts SET agents = agents - 1 WHERE present_until = old.present_until AND room = old.room;
+END;
+CREATE TRIGGER agent_removed AFTER DELETE ON agents BEGIN
+    UPDATE head_counts SET agents = agents - 1 WHERE present_until = old.present_until AND room = old.room;
+END;
+CREATE TRIGGER head_count_emptied AFTER UPDATE ON head_counts WHEN new.agents = 0 BEGIN
+    DELETE FROM head_counts WHERE present_until = new.present_until AND room = new.room;
+END;
 
 -- One row for each shim that speaks for an agent. An outside agent is gone when its last one ends.
 CREATE TABLE sessions (
