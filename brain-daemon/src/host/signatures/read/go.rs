@@ -95,9 +95,10 @@ fn named_type(spec: Syntax) -> Option<Export> {
     };
     // An embedded struct may lend its fields.
     let members = body.child("field_declaration_list").map(Syntax::children).unwrap_or_default();
-    Some(
-        Export::at(spec, spec.name()?, shape)?.exact_if(members.iter().all(|member| member.name().is_some())),
-    )
+    let embedded: Vec<String> =
+        members.into_iter().filter(|it| it.name().is_none()).map(Syntax::one_line).collect();
+    let extends = (!embedded.is_empty()).then(|| embedded.join(", "));
+    Some(Export { extends, ..Export::at(spec, spec.name()?, shape)? }.exact_if(embedded.is_empty()))
 }
 
 fn fields(declaration: Syntax) -> Vec<Field> {
