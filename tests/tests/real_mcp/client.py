@@ -9,7 +9,11 @@ from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.types import TextContent
 
-CONTRACT = {"module": "api/routes.py", "name": "total", "signature": "(cart: Cart) -> int"}
+CONTRACT = {
+    "module": "api/routes.py",
+    "name": "total",
+    "signature": "(cart: Cart) -> int",
+}
 GOAL = {"goal": "Add an endpoint and a page"}
 
 # A tool, its arguments, and text that its reply must hold.
@@ -34,7 +38,11 @@ CALLS: list[tuple[str, dict[str, Any], str]] = [
     ("claim", {"resource": "api"}, '"claimed":true'),
     ("claims", {}, '"api/"'),
     ("release", {"resource": "api"}, '"released":true'),
-    ("contract_set", {"entries": json.dumps([CONTRACT | {"kind": "expects"}])}, '"published":1'),
+    (
+        "contract_set",
+        {"entries": json.dumps([CONTRACT | {"kind": "expects"}])},
+        '"published":1',
+    ),
     ("contract_check", {}, '"issue":"missing"'),
     ("contract_set", CONTRACT | {"kind": "provides"}, '"published":1'),
     ("contract_get", {"kind": "provides"}, '"name":"total"'),
@@ -46,7 +54,11 @@ CALLS: list[tuple[str, dict[str, Any], str]] = [
     ("remember", {"key": "money", "content": "Prices are cents"}, '"ok":true'),
     ("recall", {"query": "price"}, "cents"),
     ("forget", {"key": "money"}, '"removed":true'),
-    ("metric_record", {"agent_name": "api", "outcome": "success", "model": "m"}, '"ok":true'),
+    (
+        "metric_record",
+        {"agent_name": "api", "outcome": "success", "model": "m"},
+        '"ok":true',
+    ),
     ("metrics", {}, '"successes":1'),
     ("route", {"task": "Add a page"}, '"model":"m"'),
     ("workflow_compile", GOAL, '"ui/"'),
@@ -74,10 +86,14 @@ class Driver:
         return json.loads(text)
 
     async def work_through_a_plan(self) -> None:
-        plan = await self.call("plan", {"tasks": [{"name": "t", "description": "d"}]}, '"ready"')
+        plan = await self.call(
+            "plan", {"tasks": [{"name": "t", "description": "d"}]}, '"ready"'
+        )
         plan_id, task_id = plan["plan_id"], plan["tasks"][0]["id"]
         await self.call("plan_next", {"plan_id": plan_id, "take": True}, '"taken":')
-        await self.call("plan_update", {"task_id": task_id, "status": "done"}, '"ok":true')
+        await self.call(
+            "plan_update", {"task_id": task_id, "status": "done"}, '"ok":true'
+        )
         await self.call("plan_status", {"plan_id": plan_id}, '"done":1')
 
 
@@ -97,7 +113,9 @@ async def main() -> None:
             if tool.name not in driver.called:
                 failed, text = await driver.attempt(tool.name, {})
                 reply = json.loads(text)
-                assert not failed or reply["error"]["code"] != "internal", f"{tool.name}: {text}"
+                assert not failed or reply["error"]["code"] != "internal", (
+                    f"{tool.name}: {text}"
+                )
     print("drove every tool")
 
 

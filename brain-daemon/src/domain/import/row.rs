@@ -11,7 +11,7 @@ pub struct Row(HashMap<String, String>);
 impl Row {
     pub fn read(row: &rusqlite::Row) -> rusqlite::Result<Row> {
         let mut columns = HashMap::new();
-        for (index, name) in row.as_ref().column_names().into_iter().enumerate() {
+        for (index, name) in row.as_ref().column_names().enumerate() {
             let text = match row.get_ref(index)? {
                 ValueRef::Null => continue,
                 ValueRef::Blob(_) if name == "embedding" => continue,
