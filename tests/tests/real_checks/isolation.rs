@@ -90,7 +90,7 @@ fn agents_cannot_weaken_the_checks() {
             ("a.py", "def f(a): ..."),
         ),
         (
-            ("pytest.ini", "[pytest]\n"),
+            ("pytest.ini", "[pytest]\naddopts = --strict-markers\n"),
             "[pytest]\naddopts = -k nothing",
             ("test_a.py", "def test_a(): assert False"),
         ),

@@ -43,7 +43,11 @@ fn the_packages_test_script() {
 #[test]
 fn a_run_of_no_tests_verifies_nothing() {
     let world = project(&[CARGO, ("src/lib.rs", ""), ("js/package.json", "{}")]);
-    for (check, file) in [("cargo test", "a"), ("cd js && node --test", "b"), ("pytest", "c")] {
+    for (check, file, outcome) in [
+        ("cargo test", "a", "no_tests"),
+        ("cd js && node --test", "b", "no_tests"),
+        ("pytest", "c", "failed"),
+    ] {
         let command = format!("echo >{file}");
         let output = world.brainctl(&[
             "run",
@@ -59,6 +63,7 @@ fn a_run_of_no_tests_verifies_nothing() {
             "--json",
         ]);
         assert_eq!(output.json()["verified"], false, "{output:?}");
+        assert_eq!(output.json()["gates"][0]["checks"][0]["outcome"], outcome, "{output:?}");
     }
 }
 

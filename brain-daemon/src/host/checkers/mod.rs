@@ -9,7 +9,7 @@ mod weakening;
 
 pub use detect::detect;
 pub use tool::Tool;
-pub use weakening::{is_configuration, is_test_file, weakening};
+pub use weakening::{is_test_file, weakening};
 
 use super::keeper::{End, Keeper};
 use brain_proto::{Environment, Error};

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib import machinery, util
 
 CHECKOUT = os.path.realpath(os.environ.get("BRAIN_CHECKOUT", os.devnull))
 TREE = os.path.realpath(os.environ.get("BRAIN_TREE", os.devnull))
 STANDARD: tuple[object, ...] = (machinery.BuiltinImporter, machinery.FrozenImporter, machinery.PathFinder)
 HERE = os.path.dirname(os.path.realpath(__file__))
+NOT_SOURCE = [TREE, HERE, os.path.realpath(sys.prefix), os.path.realpath(sys.base_prefix)]
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -23,29 +25,36 @@ def is_within(path: str, folder: str) -> bool:
 def in_tree(path: str) -> str:
     """Where the tree has what `path` names in the checkout. Installed packages stay where they are."""
     real = os.path.realpath(path)
-    others = [TREE, HERE, os.path.realpath(sys.prefix), os.path.realpath(sys.base_prefix)]
-    stays = any(is_within(real, other) and not is_within(CHECKOUT, other) for other in others)
+    stays = any(is_within(real, other) and not is_within(CHECKOUT, other) for other in NOT_SOURCE)
     if stays or not is_within(real, CHECKOUT) or "site-packages" in real.split(os.sep):
         return path
     return TREE + real[len(CHECKOUT) :]
+
+
+def refuse(name: str) -> machinery.ModuleSpec:
+    why = f"No module named {name!r} in the tree under test; only the main checkout has it"
+    raise ModuleNotFoundError(why, name=name)
 
 
 class Redirect:
     """Overrules import hooks that would load a module from the checkout."""
 
     @classmethod
-    def find_spec(cls, name: str, path: object = None, target: object = None) -> machinery.ModuleSpec | None:
+    def find_spec(
+        cls, name: str, path: Sequence[str] | None = None, target: object = None
+    ) -> machinery.ModuleSpec | None:
+        # A hook may have given a namespace package a folder in the checkout.
+        folders = [in_tree(folder) for folder in path or []]
+        if folders != list(path or []):
+            return machinery.PathFinder.find_spec(name, folders) or refuse(name)
         for hook in HOOKS:
-            spec = hook.find_spec(name, path)  # type: ignore[arg-type]
+            spec = hook.find_spec(name, path)
             if spec is None or not spec.origin or not os.path.isabs(spec.origin):
                 continue
             moved = in_tree(spec.origin)
             if moved == spec.origin:
                 return None
-            if not os.path.exists(moved):
-                why = f"No module named {name!r} in the tree under test; only the main checkout has it"
-                raise ModuleNotFoundError(why, name=name)
-            return util.spec_from_file_location(name, moved)
+            return util.spec_from_file_location(name, moved) if os.path.exists(moved) else refuse(name)
         return None
 
 

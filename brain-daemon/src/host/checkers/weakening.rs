@@ -6,7 +6,7 @@ use brain_proto::text::{count, list};
 use std::collections::HashMap;
 
 /// Whether the file does nothing but configure checks.
-pub fn is_configuration(path: &str) -> bool {
+fn is_configuration(path: &str) -> bool {
     let names = pattern!(
         r"(?x) ^( brain\.toml | \.?mypy\.ini | \.?pytest\.(ini|toml) | tox\.ini | [tj]sconfig(\..+)?\.json
         | (jest|vitest|eslint)\.(config|workspace)\.\w+ | \.(mocharc|eslintrc|golangci)(\.\w+)?

@@ -77,7 +77,7 @@ fn main() -> ExitCode {
         "| Breakage | Cases | Experiment: right | to a bystander | File owner: right | to a bystander |"
     );
     println!("|---|---|---|---|---|---|");
-    for (breakage, Row { cases, experiment, owner }) in &rows {
+    for (breakage, Row { cases, experiment, owner }) in rows.iter().skip(1).chain(rows.first_key_value()) {
         let name = breakage.map_or("All", Breakage::title);
         println!(
             "| {name} | {cases} | {} | {} | {} | {} |",

@@ -1,10 +1,20 @@
 //! Python: mypy where it is configured or installed, and the tests.
 
-use super::{Check, FOREIGN, Tool, Tree, is_within, name_of, quote};
+use super::{Check, FOREIGN, Tool, Tree, is_within, name_of, quote, strings};
 use crate::host::checkers::pattern;
+use serde_json::Value;
 
-const MANIFESTS: [&str; 8] =
-    ["pyproject.toml", "setup.py", "setup.cfg", "mypy.ini", ".mypy.ini", "pytest.ini", "tox.ini", "Pipfile"];
+const MANIFESTS: [&str; 9] = [
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "mypy.ini",
+    ".mypy.ini",
+    "pytest.ini",
+    "pytest.toml",
+    "tox.ini",
+    "Pipfile",
+];
 
 /// Python files without a manifest count as a project only if the tree holds no other, since
 /// beside one they are usually its scripts.
@@ -100,17 +110,62 @@ printf '%s\n' "$said"; exit $code"#
     Some(Check::detected(Tool::Mypy, folder, command))
 }
 
+enum PytestSettings {
+    /// The lines of its section.
+    Ini(String),
+    Toml(Value),
+}
+
+impl PytestSettings {
+    fn find(tree: &Tree, folder: &str) -> Option<PytestSettings> {
+        let ini = |name, heading| {
+            let text = tree.text(folder, name)?;
+            let section =
+                text.split_once(heading).map(|(_, rest)| rest).or((name == "pytest.ini").then_some(""))?;
+            Some(PytestSettings::Ini(section.split("\n[").next()?.to_owned()))
+        };
+        let toml =
+            |name, pointer| tree.data(folder, name).pointer(pointer).cloned().map(PytestSettings::Toml);
+        toml("pytest.toml", "/pytest")
+            .or_else(|| ini("pytest.ini", "[pytest]"))
+            .or_else(|| toml("pyproject.toml", "/tool/pytest/ini_options"))
+            .or_else(|| toml("pyproject.toml", "/tool/pytest"))
+            .or_else(|| ini("tox.ini", "[pytest]"))
+            .or_else(|| ini("setup.cfg", "[tool:pytest]"))
+    }
+
+    /// A setting as words for a shell, which is how `-o` takes it.
+    fn get(&self, key: &str) -> Option<String> {
+        match self {
+            PytestSettings::Toml(table) => match table.get(key)? {
+                Value::String(words) => Some(words.clone()),
+                list => Some(strings(list).map(quote).collect::<Vec<_>>().join(" ")),
+            },
+            PytestSettings::Ini(section) => {
+                let mut lines = section.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
+                let first =
+                    lines.find_map(|line| line.strip_prefix(key)?.trim_start().strip_prefix(['=', ':']))?;
+                let more = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
+                Some(
+                    [first]
+                        .into_iter()
+                        .chain(more)
+                        .map(str::trim)
+                        .collect::<Vec<_>>()
+                        .join(" ")
+                        .trim()
+                        .to_owned(),
+                )
+            }
+        }
+    }
+}
+
 fn tests(tree: &Tree, folder: &str, files: &[&str], nested: &[&str]) -> Option<Check> {
     let is_test = |file: &&&str| name_of(file).starts_with("test_") || file.ends_with("_test.py");
     let test_files: Vec<&&str> = files.iter().filter(is_test).collect();
-    let has = |name, section| tree.text(folder, name).is_some_and(|text| text.contains(section));
-    let sections = [
-        ("pytest.ini", ""),
-        ("pyproject.toml", "[tool.pytest"),
-        ("setup.cfg", "[tool:pytest]"),
-        ("tox.ini", "[pytest]"),
-    ];
-    let is_configured = sections.into_iter().any(|(name, section)| has(name, section));
+    let settings = PytestSettings::find(tree, folder);
+    let is_configured = settings.is_some();
     if !is_configured && test_files.is_empty() {
         return None;
     }
@@ -133,9 +188,10 @@ fn tests(tree: &Tree, folder: &str, files: &[&str], nested: &[&str]) -> Option<C
     for project in nested {
         command += &format!(" --ignore={}", quote(project));
     }
-    if !sections.into_iter().any(|(name, _)| has(name, "addopts")) {
-        // Options that are added later could deselect the failing tests.
-        command += " -o addopts=";
+    // Later edits of these could deselect the failing tests.
+    for key in ["addopts", "testpaths"] {
+        let value = settings.as_ref().and_then(|settings| settings.get(key)).unwrap_or_default();
+        command += &format!(" -o {}", quote(&format!("{key}={value}")));
     }
     Some(Check::detected(Tool::Pytest, folder, command))
 }

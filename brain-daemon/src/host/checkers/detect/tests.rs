@@ -92,3 +92,18 @@ fn python_asks_only_for_the_tools_that_the_project_chose() {
     let error = configured[0].missing_tool(Path::new("/nowhere"), &Environment::default()).unwrap();
     assert!(error.message.contains("needs `mypy`"));
 }
+
+#[test]
+fn pytests_options_are_frozen_from_any_of_its_files() {
+    for settings in [
+        (
+            "tox.ini",
+            "[tox]\n[pytest]\r\naddopts =\r\n  -m\n  # why\n  'not slow'\nxfail_strict = 1\n[other]\ntestpaths = x",
+        ),
+        ("pyproject.toml", "[tool.pytest.ini_options]\naddopts = \"-m 'not slow'\""),
+        ("pytest.toml", "[pytest]\naddopts = ['-m', 'not slow']"),
+    ] {
+        let words = shlex::split(&found(&[settings, ("a.py", "")])[0].command).unwrap();
+        assert_eq!(words[words.len() - 4..], ["-o", "addopts=-m 'not slow'", "-o", "testpaths="]);
+    }
+}
