@@ -2,8 +2,9 @@
 
 use super::clis::{self, Cli};
 use super::{choose, settings};
-use crate::host::checkers;
+use crate::host::checkers::{self, Check, Kind};
 use crate::host::git::Git;
+use crate::host::project::ProjectSettings;
 use brain_proto::paths::Paths;
 use brain_proto::{Context, Environment, Error, Result, room, text};
 use futures_util::future::join_all;
@@ -21,11 +22,20 @@ pub async fn run() -> Result<ExitCode> {
     let place = room::locate(&std::env::current_dir().context("find the working folder")?);
     let tree = place.tree.unwrap_or(place.room);
     let mut findings = vec![finding("git", "problem", git(&tree, &env).await)];
-    findings.extend(checks(&tree, &env));
+    let project = ProjectSettings::read(&tree, &paths).unwrap_or_else(|error| {
+        findings.push(finding("settings", "problem", Err(error)));
+        ProjectSettings::default()
+    });
+    findings.extend(checks(&tree, &project, &env));
     findings.extend(join_all(clis::ALL.iter().map(|cli| runner(cli, &env, &paths))).await);
     findings.extend(own_runners(&env, &paths));
-    let first = choose(None, None, &env, &paths).map(|choice| choice.runner.name().to_owned());
-    findings.push(finding("default runner", "warning", first));
+    let usual = || choose(project.cli.as_deref(), project.model.as_deref(), &env, &paths);
+    let usual = project.agent_cmd.clone().map_or_else(|| Ok(usual()?.runner.name().to_owned()), Ok);
+    findings.push(finding(
+        "default runner",
+        if project.cli.is_some() { "problem" } else { "warning" },
+        usual,
+    ));
     println!("{}", Value::from(findings));
     Ok(ExitCode::SUCCESS)
 }
@@ -43,7 +53,7 @@ async fn git(tree: &Path, env: &Environment) -> Result<String> {
     Git::new(tree, None, env)?.run(["version"]).await
 }
 
-fn checks(tree: &Path, env: &Environment) -> Vec<Value> {
+fn detected(tree: &Path, env: &Environment) -> Vec<Check> {
     let mut walk = ignore::WalkBuilder::new(tree);
     let entries = walk.require_git(false).filter_entry(|entry| entry.file_name() != "node_modules").build();
     let relative = |entry: ignore::DirEntry| Some(entry.path().strip_prefix(tree).ok()?.to_str()?.to_owned());
@@ -53,14 +63,22 @@ fn checks(tree: &Path, env: &Environment) -> Vec<Value> {
         .filter(|entry| entry.path().is_file())
         .filter_map(relative)
         .collect();
-    let checks = checkers::detect(tree, &files, env);
+    checkers::detect(tree, &files, env)
+}
+
+fn checks(tree: &Path, project: &ProjectSettings, env: &Environment) -> Vec<Value> {
+    let mut checks = match project.checks.as_deref() {
+        _ if project.gate == Some(false) => Vec::new(),
+        None | Some([]) => detected(tree, env),
+        Some(named) => named.iter().map(|command| Check::named(command)).collect(),
+    };
+    checks.retain(|check| check.kind != Kind::Tests || project.tests != Some(false));
     if checks.is_empty() {
-        let none = Error::not_found("none detected here, so a run would land unverified")
+        let none = Error::not_found("none here, so a run would land unverified")
             .hint("Name checks with --check or in brain.toml.");
         return vec![finding("checks", "absent", Err(none))];
     }
-    let found =
-        |check: &checkers::Check| check.missing_tool(tree, env).map_or_else(|| Ok(check.name.clone()), Err);
+    let found = |check: &Check| check.missing_tool(tree, env).map_or_else(|| Ok(check.name.clone()), Err);
     checks.iter().map(|check| finding("check", "problem", found(check))).collect()
 }
 
