@@ -3,7 +3,7 @@
 use super::clis::{self, Cli};
 use super::{choose, settings};
 use crate::host::checkers::{self, Check, Kind};
-use crate::host::git::Git;
+use crate::host::git::{Git, check_version};
 use crate::host::project::ProjectSettings;
 use brain_proto::paths::Paths;
 use brain_proto::{Context, Environment, Error, Result, room, text};
@@ -50,7 +50,8 @@ fn finding(name: &str, status_if_wrong: &str, found: Result<String>) -> Value {
 }
 
 async fn git(tree: &Path, env: &Environment) -> Result<String> {
-    Git::new(tree, None, env)?.run(["version"]).await
+    let version = Git::new(tree, None, env)?.run(["version"]).await?;
+    check_version(&version).map(|()| version)
 }
 
 fn detected(tree: &Path, env: &Environment) -> Vec<Check> {
