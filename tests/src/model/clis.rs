@@ -67,7 +67,7 @@ impl Model {
                     "security": { "auth": { "selectedType": "gemini-api-key" } },
                     "privacy": { "usageStatisticsEnabled": false },
                     "telemetry": { "enabled": false },
-                    "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
+                    "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 2 },
                 });
                 world.write(home.join(".gemini/settings.json"), format!("{settings:#}\n"));
                 ("gemini-2.5-pro", vec![("GEMINI_API_KEY", "dummy"), ("GOOGLE_GEMINI_BASE_URL", url)])

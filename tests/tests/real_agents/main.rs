@@ -124,8 +124,7 @@ fn stops_on_bad_credentials(cli: &'static str) {
     assert!(output.code != 0 && output.json()["agents"][0]["starts"] == 1, "{output:?}");
 }
 
-// Gemini and opencode retry a 429 for minutes before they give up.
-for_each_cli!(pauses_at_a_limit: hermes claude codex pi);
+for_each_cli!(pauses_at_a_limit: hermes claude codex opencode gemini pi);
 fn pauses_at_a_limit(cli: &'static str) {
     let fleet = Fleet::of(&[cli]);
     fleet.model.fail_with(Some(429)).script("", [Step::write("a.txt", "good\n")]);

@@ -124,6 +124,16 @@ fn errors_are_told_apart_whatever_the_exit_code() {
 }
 
 #[test]
+fn a_cli_that_was_never_configured_has_bad_credentials() {
+    let notice = "It looks like Hermes isn't configured yet -- no API keys or providers found.\n";
+    let (outcome, _) = Agent::new("hermes").print(notice).print("Some advice.\n".repeat(12)).exits(1);
+    assert!(
+        matches!(&outcome, Outcome::BadCredentials(remedy) if remedy.contains("hermes model")),
+        "{outcome:?}"
+    );
+}
+
+#[test]
 fn an_error_that_was_overcome_is_no_failure() {
     let retry = json!({ "type": "error", "message": "Reconnecting... 1/5 (429 Too Many Requests)" });
     let codex = [retry, json!({ "type": "turn.completed", "usage": {} })];

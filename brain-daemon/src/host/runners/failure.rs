@@ -111,10 +111,13 @@ impl Failure {
     pub fn announced(output: &str, program_failed: bool) -> Option<Failure> {
         let last_lines = output.lines().rev().map(str::trim).filter(|line| !line.is_empty());
         last_lines
-            .take(if program_failed { 8 } else { 1 })
+            .take(if program_failed { 20 } else { 1 })
             .map(|line| text::inert(&text::clip(line, 2000)))
-            .filter(|line| ANNOUNCEMENT.is_match(line) || (program_failed && COMPLAINT.is_match(line)))
-            .map(|line| Failure::of(None, &line))
+            .enumerate()
+            .filter(|(age, line)| {
+                ANNOUNCEMENT.is_match(line) || (program_failed && *age < 6 && COMPLAINT.is_match(line))
+            })
+            .map(|(_, line)| Failure::of(None, &line))
             .find(|failure| failure.cause != Cause::Failed)
     }
 }
