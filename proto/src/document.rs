@@ -108,7 +108,8 @@ fn respell_keys(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
         }
         Value::Object(fields) => {
             for (key, mut field) in std::mem::take(fields) {
-                let (name, field_schema) = match schema["properties"].as_object() {
+                let is_open = schema["additionalProperties"].is_object();
+                let (name, field_schema) = match schema["properties"].as_object().filter(|_| !is_open) {
                     // `$schema`, `_comment` and `//` are how JSON files carry remarks.
                     Some(_) if key.starts_with(['$', '_', '/', '#']) => continue,
                     Some(known) => {
