@@ -27,7 +27,7 @@ pub async fn of_client(sent: Option<Environment>) -> Environment {
 }
 
 /// For agents that `caller` starts. An agent's CLI filters what its MCP server sees, so of an
-/// agent's environment only PATH is of use.
+/// agent's environment only PATH and its place in tmux are of use.
 pub async fn for_agents_of(caller: &Caller, sent: Option<Environment>) -> Environment {
     if caller.kind == Kind::Person {
         return of_client(sent).await;
@@ -35,6 +35,14 @@ pub async fn for_agents_of(caller: &Caller, sent: Option<Environment>) -> Enviro
     let mut env = of_client(None).await;
     let path = joined([env.get("PATH"), sent.as_ref().and_then(|sent| sent.get("PATH"))]);
     env.set("PATH", path);
+    for name in ["TMUX", "TMUX_PANE", "TMUX_TMPDIR"] {
+        match sent.as_ref().and_then(|sent| sent.get(name)) {
+            Some(value) => env.set(name, value),
+            // The daemon's would be those of whichever pane happened to start it.
+            None if name == "TMUX_PANE" => drop(env.0.remove(name)),
+            None => {}
+        }
+    }
     env
 }
 

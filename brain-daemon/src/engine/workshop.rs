@@ -62,7 +62,7 @@ impl Workshop {
             env,
             ignores: Ignores(folder.join("ignore")),
             folder,
-            trees: app.paths.state.join("worktrees").join(lineage),
+            trees: trees_of(app, lineage),
             provided: Vec::new(),
             setup: None,
             halted: watch::Sender::new(false),
@@ -207,6 +207,10 @@ impl Workshop {
     pub async fn halted(&self) {
         let _ = self.halted.subscribe().wait_for(|halted| *halted).await;
     }
+}
+
+pub fn trees_of(app: &App, lineage: &str) -> PathBuf {
+    app.paths.state.join("worktrees").join(lineage)
 }
 
 pub fn called_off() -> Error {

@@ -37,6 +37,9 @@ pub struct Member {
     pub crashes: u32,
     pub limit_pauses: u32,
     pub message_starts: u32,
+    pub respawns: u32,
+    /// Someone has asked for it to be replaced once it has stopped, with this to add to the prompt.
+    pub replacement: Option<String>,
     /// What its finished starts spent.
     pub spent: Usage,
     /// What its present conversation has spent, in this run or one that this continues.
@@ -135,6 +138,8 @@ impl Member {
             crashes: 0,
             limit_pauses: 0,
             message_starts: 0,
+            respawns: 0,
+            replacement: None,
             spent: Usage::default(),
             conversation_spent: Usage::default(),
             spending: Usage::default(),
@@ -166,6 +171,18 @@ impl Member {
     pub fn give(&mut self, job: Job) {
         self.state = State::Queued(job, Timestamp::default());
         self.accepted = false;
+    }
+
+    /// Gives the job to a fresh conversation, since the old one may be what went wrong.
+    pub fn hand_over(&mut self, job: Job, remark: &str) {
+        (self.conversation, self.conversation_spent) = (None, Usage::default());
+        let text = [job.text.as_str(), remark].join("\n\n").trim().to_owned();
+        self.give(Job { reason: Reason::Recover, text, ..job });
+    }
+
+    /// Where a finished member goes on from: its own work, or all that has passed if that holds it.
+    pub fn next_start(&self, head: &str) -> Oid {
+        self.tip.clone().filter(|_| !self.accepted).unwrap_or_else(|| head.to_owned())
     }
 
     /// The last commit that its worktree was saved in.

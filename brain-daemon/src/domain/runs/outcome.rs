@@ -1,10 +1,9 @@
 //! Everything that becomes true at the moment a run ends, in one transaction.
 
 use super::{Goal, Member, Run, State, table};
-use crate::domain::metrics;
-use crate::domain::{agents, messages};
+use crate::domain::{agents, messages, metrics, plans};
 use crate::store::Tx;
-use brain_proto::ops::{MetricOutcome, MetricRecord, RunStatus};
+use brain_proto::ops::{MetricOutcome, MetricRecord, RunStatus, TaskStatus};
 use brain_proto::{Result, text};
 
 pub fn record(tx: &mut Tx, run: &mut Run) -> Result<()> {
@@ -28,7 +27,45 @@ pub fn record(tx: &mut Tx, run: &mut Run) -> Result<()> {
     {
         record_metrics(tx, run)?;
     }
+    if let Some(starter) = &run.started_by {
+        messages::notify(tx, starter, &farewell(run))?;
+    }
+    if let Some(plan_id) = &run.plan_id {
+        settle_plan(tx, run, plan_id)?;
+    }
     table::save(tx, run)
+}
+
+fn farewell(run: &Run) -> String {
+    let trouble =
+        run.ending.as_ref().and_then(|ending| ending.trouble.as_ref()).map(|error| format!(": {error}"));
+    let landed = if run.landing.is_some() {
+        format!(" and landed {}.", text::count(run.files.len(), "file"))
+    } else {
+        trouble.unwrap_or_default()
+    };
+    let answers: String = run
+        .members
+        .iter()
+        .take(10)
+        .filter(|member| !member.answer.trim().is_empty())
+        .map(|member| format!("\n{} said: {}", member.name, member.answer.trim()))
+        .collect();
+    format!("Run {} has ended as {}{landed}{answers}", run.id, run.status())
+}
+
+/// Marks the stored plan's tasks, which are named `phase:agent`, as the gate left them.
+fn settle_plan(tx: &mut Tx, run: &Run, plan_id: &str) -> Result<()> {
+    for member in run.members.iter().filter(|member| !member.attempts.is_empty()) {
+        let status = if member.accepted { TaskStatus::Done } else { TaskStatus::Failed };
+        let name = format!("{}:{}", run.phases[member.phase].0, member.name);
+        if let Some(task) =
+            tx.value::<String>("SELECT id FROM plan_tasks WHERE plan_id = ? AND name = ?", (plan_id, name))?
+        {
+            plans::set_status(tx, &task, status, Some((&member.id, &member.name)))?;
+        }
+    }
+    Ok(())
 }
 
 /// Each member counts once, when its fate is first known.

@@ -22,6 +22,10 @@ pub struct Run {
     pub lineage: String,
     /// The tournament that it is an entry or the judge of.
     pub tournament: Option<String>,
+    /// The agent to tell when it ends.
+    pub started_by: Option<String>,
+    /// A stored plan whose tasks are its members.
+    pub plan_id: Option<String>,
     pub goal: Goal,
     pub settings: Settings,
     pub origin: Origin,
@@ -200,14 +204,13 @@ impl Run {
     pub fn member_named(&self, name: &str) -> brain_proto::Result<usize> {
         let name = name.strip_prefix(&format!("{}/", self.id)).unwrap_or(name);
         let named = self.members.iter().enumerate().filter(|(_, member)| member.name == name);
-        named
-            .max_by_key(|(index, member)| (!member.attempts.is_empty(), *index))
-            .map(|(index, _)| index)
-            .ok_or_else(|| {
-                let names = text::list(self.members.iter().map(|member| &member.name), 20);
-                Error::not_found(format!("run {} has no agent `{}`", self.id, text::clip(name, 80)))
-                    .hint(format!("Its agents are: {names}."))
-            })
+        let latest =
+            named.max_by_key(|(index, member)| (!member.attempts.is_empty(), *index)).map(|(index, _)| index);
+        latest.or_else(|| self.members.iter().position(|member| member.key == name)).ok_or_else(|| {
+            let names = text::list(self.members.iter().map(|member| &member.name), 20);
+            Error::not_found(format!("run {} has no agent `{}`", self.id, text::clip(name, 80)))
+                .hint(format!("Its agents are: {names}."))
+        })
     }
 
     pub fn names(&self, members: impl IntoIterator<Item = usize>) -> Vec<String> {

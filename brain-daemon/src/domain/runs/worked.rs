@@ -5,12 +5,13 @@ use crate::host::git::{FileChange, Oid};
 use crate::host::keeper::End;
 use crate::host::runners::{Outcome, Progress, Usage};
 use brain_proto::ops::{Reason, RunStatus};
-use brain_proto::{Error, Timestamp, text};
+use brain_proto::{Error, Result, Timestamp, text};
 
 const MAX_LIMIT_PAUSES: u32 = 24;
 const FIRST_PAUSE_SECONDS: f64 = 10.0;
 const LONGEST_PAUSE_SECONDS: f64 = 1800.0;
 const MAX_MESSAGE_STARTS: u32 = 5;
+const MAX_RESPAWNS: u32 = 3;
 
 #[derive(Debug)]
 pub struct Worked {
@@ -57,6 +58,9 @@ pub fn record(run: &mut Run, index: usize, worked: Worked, now: Timestamp) {
     }
 
     let unfinished = job.clone().carried_on(&worked.saved);
+    if let Some(text) = member.replacement.take() {
+        return member.hand_over(unfinished, &text);
+    }
     match (&worked.end, &worked.outcome) {
         (End::Stopped, _) => member.give(unfinished),
         (End::TimedOut, _) => {
@@ -128,14 +132,46 @@ pub fn fail(run: &mut Run, index: usize, job: Job, why: String) {
 fn replace(run: &mut Run, index: usize, job: Job, why: &str) {
     let member = &mut run.members[index];
     member.crashes += 1;
-    // The conversation may be what it crashed on.
-    (member.conversation, member.conversation_spent) = (None, Usage::default());
-    let job = Job { reason: Reason::Recover, ..job };
+    member.hand_over(job.clone(), "");
     if member.crashes > 1 {
-        return fail(run, index, job, format!("crashed twice: {why}"));
+        return fail(run, index, Job { reason: Reason::Recover, ..job }, format!("crashed twice: {why}"));
     }
-    member.give(job);
     run.note(format!("{} crashed and was replaced: {why}", run.members[index].name));
+}
+
+/// Has a fresh conversation take over from a member. One that is running must then be stopped.
+pub fn replace_on_request(
+    run: &mut Run,
+    index: usize,
+    text: String,
+    model: Option<String>,
+    is_capped: bool,
+) -> Result<()> {
+    let (at_gate, head) = (is_at_gate(run, index), run.head.clone());
+    let member = &mut run.members[index];
+    if is_capped && member.respawns >= MAX_RESPAWNS {
+        return Err(Error::forbidden(format!("`{}` has been replaced {MAX_RESPAWNS} times", member.name))
+            .hint("Tell the user by `dm`."));
+    }
+    member.respawns += 1;
+    member.model = model.or(member.model.take());
+    match member.state.clone() {
+        State::Waiting => return Err(Error::conflict(format!("`{}` has not started yet", member.name))),
+        State::Done if at_gate => {
+            return Err(Error::conflict(format!("the work of `{}` is at the gate", member.name))
+                .hint("Try again when that is over."));
+        }
+        State::Running(_) => member.replacement = Some(text),
+        State::Done => member.hand_over(Job::new(Reason::Recover, &member.next_start(&head), ""), &text),
+        State::Queued(job, _) | State::Paused(job, _) | State::Failed(job) => member.hand_over(job, &text),
+    }
+    Ok(())
+}
+
+fn is_at_gate(run: &Run, index: usize) -> bool {
+    run.batch
+        .as_ref()
+        .is_some_and(|batch| batch.at_gate && (run.settings.shared || batch.members.contains(&index)))
 }
 
 fn pause(run: &mut Run, index: usize, job: Job, message: &str, until: Option<Timestamp>, now: Timestamp) {
@@ -159,10 +195,7 @@ fn pause(run: &mut Run, index: usize, job: Job, message: &str, until: Option<Tim
 /// Whether a message would start this member again now.
 pub fn wakes_for_mail(run: &Run, index: usize) -> bool {
     let member = &run.members[index];
-    let at_gate = run
-        .batch
-        .as_ref()
-        .is_some_and(|batch| batch.at_gate && (run.settings.shared || batch.members.contains(&index)));
+    let at_gate = is_at_gate(run, index);
     // Of members that share a name, and so a mailbox, only the latest reads it.
     let superseded = || {
         run.members[index + 1..].iter().any(|later| later.id == member.id && later.state != State::Waiting)
@@ -179,7 +212,7 @@ pub fn wakes_for_mail(run: &Run, index: usize) -> bool {
 /// Starts a finished member again with `text`, on its own work or on all that has passed since.
 pub fn resume_with(run: &mut Run, index: usize, reason: Reason, text: String) {
     let member = &mut run.members[index];
-    let commit = member.tip.clone().filter(|_| !member.accepted).unwrap_or_else(|| run.head.clone());
+    let commit = member.next_start(&run.head);
     member.message_starts += u32::from(reason == Reason::Message);
     member.give(Job::new(reason, &commit, text));
 }

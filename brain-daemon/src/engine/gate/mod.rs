@@ -2,6 +2,9 @@
 
 mod bench;
 mod judge;
+pub mod on_request;
+mod tools;
+mod verdict;
 
 pub use bench::Bench;
 pub use judge::{Judgement, Rules, checks_at};

@@ -28,6 +28,10 @@ pub struct Extras {
     pub changes_optional: bool,
     /// How many agents stand between the run's agents and a person.
     pub depth: u32,
+    /// The agent to tell when the run ends.
+    pub started_by: Option<String>,
+    /// A stored plan whose tasks are the run's agents.
+    pub plan_id: Option<String>,
     /// A name for the run, so that asking again after a crash starts no second one.
     pub id: Option<String>,
 }
@@ -35,7 +39,8 @@ pub struct Extras {
 impl Task for StartRun {
     async fn run(mut self, app: &Arc<App>, caller: Caller) -> Result<RunReport> {
         let env = environment::of_client(self.env.take()).await;
-        let extras = Extras { depth: super::fleet::depth_below(app, &caller).await?, ..Extras::default() };
+        let depth = super::fleet::admit(app, &caller, self.agents.len().max(1)).await?;
+        let extras = Extras { depth, ..Extras::default() };
         let run = begin(app, &caller, self, env, extras).await?;
         app.store.read(move |view| report::report(view, &run)).await
     }
@@ -128,6 +133,8 @@ async fn assemble(
         room: earlier.as_ref().map_or(&caller.room, |earlier| &earlier.room).clone(),
         task,
         tournament: extras.tournament.clone(),
+        started_by: extras.started_by.clone(),
+        plan_id: extras.plan_id.clone(),
         goal: goal(&options, &extras),
         settings,
         origin,
@@ -206,10 +213,21 @@ async fn cast(
         true => Some(file.clone()),
         false => Some(roster::pipeline_of(&options.agents)),
     };
-    let usual = casting.cast(&PipelineAgent::default());
+    // The usual runner is looked for only if some agent is to have it.
+    let has_own = |pipeline: &Pipeline| {
+        roster::phases(pipeline)
+            .iter()
+            .flat_map(|phase| &phase.agents)
+            .all(|agent| agent.cli.is_some() || agent.cmd.is_some())
+    };
+    let usual = if pipeline.as_ref().is_some_and(has_own) {
+        None
+    } else {
+        Some(casting.cast(&PipelineAgent::default())?)
+    };
     let may_plan = options.config.is_none() && !options.no_plan && project.plan != Some(false);
     match (pipeline, &usual) {
-        (None, Ok((runner @ Runner::Cli(_), model))) if may_plan => {
+        (None, Some((runner @ Runner::Cli(_), model))) if may_plan => {
             planner::add(run, workshop, runner.clone(), model.clone()).await?
         }
         (pipeline, _) => {
@@ -223,12 +241,9 @@ async fn cast(
             run.plan = (run.goal == Goal::Plan).then(|| roster::as_pipeline(run));
         }
     }
-    // The usual runner matters only if some agent has it; then the first agent's stands in.
-    let in_use = usual.ok().filter(|(runner, _)| run.members.iter().any(|member| member.runner == *runner));
-    let notes = casting.notes.into_iter().filter(|note| in_use.is_some() || !note.contains("--cli"));
-    notes.for_each(|note| run.note(note));
+    casting.notes.iter().for_each(|note| run.note(note));
     let (runner, model) =
-        in_use.unwrap_or_else(|| (run.members[0].runner.clone(), run.members[0].model.clone()));
+        usual.unwrap_or_else(|| (run.members[0].runner.clone(), run.members[0].model.clone()));
     (run.settings.runner, run.settings.model) = (Some(runner), model);
     Ok(())
 }
@@ -316,6 +331,7 @@ async fn prepare_gate(run: &mut Run, workshop: &Workshop) -> Result<()> {
 
 /// Notes what the user should know before the agents start.
 async fn describe(run: &mut Run, workshop: &Workshop) -> Result<()> {
+    super::panes::check(run, &workshop.env);
     if run.settings.shared {
         return Ok(());
     }

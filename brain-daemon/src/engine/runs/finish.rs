@@ -50,7 +50,6 @@ pub async fn finish(workshop: &Workshop, mut run: Run) {
     {
         run.note(format!("The summary is incomplete: {error}"));
     }
-    super::panes::close(workshop, &run).await;
     let run = loop {
         let mut ended = run.clone();
         let stored = async {

@@ -5,7 +5,8 @@ use super::{finish, workshop_of};
 use crate::blocking;
 use crate::domain::Caller;
 use crate::domain::runs::{Run, table};
-use crate::engine::workshop::Workshop;
+use crate::engine::gate::on_request;
+use crate::engine::workshop::{self, Workshop};
 use crate::engine::{App, Task, environment};
 use crate::host::files;
 use crate::host::git::Pool;
@@ -29,6 +30,10 @@ async fn collect(app: &Arc<App>, request: Gc, env: Environment) -> Result<Collec
     let mut collected = Collected { dry_run: request.dry_run, ..Collected::default() };
     let cutoff = Timestamp::now().plus_seconds(-86_400.0 * request.days.unwrap_or(DEFAULT_DAYS));
     let mut old: Vec<PathBuf> = files::children(&Pool::of(&app.paths).folder);
+    let is_gate_cache = |folder: &PathBuf| {
+        folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(on_request::FOLDER_PREFIX))
+    };
+    old.extend(files::children(&workshop::trees_of(app, "")).into_iter().filter(is_gate_cache));
     for folder in files::children(&app.paths.state.join("runs")) {
         let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let found = app.store.read(move |view| {

@@ -4,7 +4,7 @@ use super::{find, keeper_of};
 use crate::blocking;
 use crate::domain::Caller;
 use crate::domain::runs::Run;
-use crate::engine::{App, Task, environment};
+use crate::engine::{App, Task};
 use crate::host::{files, runners};
 use brain_proto::ops::{AgentLog, DiffRun, Logs, RunDiff, RunLogs};
 use brain_proto::{Result, text};
@@ -96,8 +96,7 @@ fn new_lines(file: &Path, offset: &mut u64, is_complete: bool) -> String {
 impl Task for DiffRun {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RunDiff> {
         let run = find(app, &caller.room, &self.run).await?;
-        let git =
-            run.origin.git(&environment::of_client(environment::kept(&app.paths.run(&run.id))).await)?;
+        let git = super::live_workshop(app, &run).await?.git;
         let result = run.result.as_deref().unwrap_or(&run.head);
         let diff = match &self.agent {
             None => git.patch(&run.start, result, 3, &[]).await?,

@@ -8,19 +8,19 @@ mod finish;
 mod fleet;
 pub mod foresight;
 mod gc;
-mod integrate;
-mod landing;
+pub mod integrate;
+pub mod landing;
 mod logs;
 mod notify;
 mod panes;
 mod planner;
 mod prepare;
 mod routing;
-mod settings;
+pub mod settings;
 mod trials;
 mod work;
 
-pub use driver::edit;
+pub use integrate::rules;
 
 use super::workshop::Workshop;
 use super::{App, environment};
@@ -35,8 +35,8 @@ use std::sync::Arc;
 pub async fn adopt_all(app: &Arc<App>) -> Result<()> {
     for id in app.store.read(table::live).await? {
         let adopted = async {
-            let (run, kept) = (load(app, &id).await?, environment::kept(&app.paths.run(&id)));
-            driver::spawn(workshop_of(app, &run, environment::of_client(kept).await)?, run);
+            let run = load(app, &id).await?;
+            driver::spawn(live_workshop(app, &run).await?, run);
             Result::Ok(())
         };
         adopted
@@ -63,6 +63,11 @@ pub fn workshop_of(app: &Arc<App>, run: &Run, env: Environment) -> Result<Worksh
     let mut workshop = Workshop::new(app, &run.origin, env, &run.id, &run.lineage)?;
     (workshop.provided, workshop.setup) = (run.provided.clone(), run.settings.setup.clone());
     Ok(workshop)
+}
+
+/// A workshop beside the driver's own, with the environment that the run was given.
+pub async fn live_workshop(app: &Arc<App>, run: &Run) -> Result<Workshop> {
+    workshop_of(app, run, environment::of_client(environment::kept(&app.paths.run(&run.id))).await)
 }
 
 /// The keeper of a member's `attempt`th start, counted from 1.

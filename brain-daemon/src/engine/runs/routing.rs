@@ -8,7 +8,7 @@ use crate::engine::gate::{Bench, Judgement};
 use crate::engine::workshop::Workshop;
 use crate::host::blame::{self, Change, Finding, Method};
 use crate::host::git::Git;
-use brain_proto::ops::GateError;
+use brain_proto::ops::{GateError, MismatchKind};
 use brain_proto::{Result, text};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -159,14 +159,14 @@ impl Routed {
         compiler_passed: bool,
         is_last: bool,
     ) -> Result<()> {
-        for mismatch in super::foresight::mismatches_at_gate(workshop, run, commit).await? {
+        for mismatch in super::foresight::mismatches_at_gate(workshop, run, commit, compiler_passed).await? {
             let is_expecter = |index: &usize| {
                 run.members[*index].id == mismatch.expected_by_id
                     && (batch.members.contains(index) || run.members[*index].accepted)
             };
             let Some(expecter) = (0..run.members.len()).rfind(is_expecter) else { continue };
             // Its provider may be an agent that has yet to work.
-            if mismatch.provided_by.is_none() && !is_last {
+            if mismatch.issue == MismatchKind::Missing && !is_last {
                 continue;
             }
             let message = format!("the contract for `{}` does not hold: {}", mismatch.name, mismatch.detail);

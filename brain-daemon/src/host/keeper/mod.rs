@@ -182,7 +182,7 @@ pub fn own_program() -> Result<PathBuf> {
 }
 
 /// Readers see the old file or the new one, never a part.
-fn write_json(path: &Path, value: &impl Serialize) -> std::io::Result<()> {
+pub fn write_json(path: &Path, value: &impl Serialize) -> std::io::Result<()> {
     let partial = path.with_added_extension("partial");
     fs::write(&partial, serde_json::to_vec(value)?)?;
     fs::rename(partial, path)

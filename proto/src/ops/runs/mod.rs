@@ -1,11 +1,15 @@
 //! Runs, their gate, and agents that start agents.
 
 mod control;
+mod fleet;
+mod gate;
 mod options;
 mod pipeline;
 mod report;
 
 pub use control::*;
+pub use fleet::*;
+pub use gate::*;
 pub use options::*;
 pub use pipeline::*;
 pub use report::*;
@@ -14,6 +18,14 @@ pub use report::*;
 macro_rules! runs_table {
     ($then:ident) => {
         $then! {
+            task "gate" Gate => Gated [starts_programs];
+            task "auto_gate" AutoGate => Gated [starts_programs];
+            task "sync" SyncPeer => PeerSynced [worker];
+            task "wake" Wake => Woken [starts_programs];
+            task "swarm" Swarm => Swarmed [starts_programs];
+            task "respawn" Respawn => Respawned [starts_programs];
+            task "workflow_run" WorkflowRun => WorkflowStarted [starts_programs];
+
             task "run" StartRun => RunReport [person, own_command, starts_programs];
             read "runs" ListRuns => Vec<RunSummary> [person, read_only];
             read "show" ShowRun => RunReport [unlisted, own_command, read_only];
