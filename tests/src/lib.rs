@@ -3,6 +3,7 @@
 mod http;
 pub mod model;
 mod programs;
+pub mod runs;
 mod shim;
 mod world;
 

@@ -230,6 +230,11 @@ impl World {
         {
             connection.call(self.room(), "", "cancel", &json!({ "run": run["id"] })).ok()?;
         }
+        let tournaments =
+            connection.call(self.room(), "", "hub_list", &json!({ "all_rooms": true })).ok()?.json();
+        for tournament in tournaments.as_array()?.iter().filter(|tournament| tournament["busy"] == true) {
+            connection.call(self.room(), "", "hub_cancel", &json!({ "id": tournament["id"] })).ok()?;
+        }
         Some(())
     }
 }

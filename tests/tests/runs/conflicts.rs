@@ -1,0 +1,68 @@
+use brain_tests::runs::{agent, agent_with, assert_note, script};
+use brain_tests::{Output, World, wait_for, wait_until};
+use serde_json::json;
+
+/// Inserts its name at line 2, and on a conflict does `resolve`.
+fn inserter(name: &str, resolve: &str) -> serde_json::Value {
+    let body = format!(
+        "if [ $WHY = task ]; then printf 'one\\n%s\\ntwo\\nthree\\n' $ME > notes.txt; else {resolve}; fi"
+    );
+    agent_with(name, &body, json!({ "task": format!("Insert the word {name}") }))
+}
+
+const KEEP_BOTH: &str = "grep -v '^[<=>]' notes.txt > kept; mv kept notes.txt";
+
+#[test]
+fn insertions_at_one_line_all_survive_however_many_there_are() {
+    let world = World::small();
+    let names = ["ant", "bee", "cat", "dog", "eel"];
+    let report = world
+        .run(
+            names.map(|name| inserter(name, KEEP_BOTH)).into_iter().collect(),
+            &["--check", "true", "--retries", "1"],
+        )
+        .exits(0)
+        .json();
+    assert_eq!(world.sh("sort notes.txt | xargs"), "ant bee cat dog eel one three two");
+    assert_eq!(
+        json!([report["gates"][0]["passed"], report["gates"][0]["errors"][0]["file"], report["verified"]]),
+        json!([false, "notes.txt", true])
+    );
+    let prompt = world.prompt("bee", "conflict");
+    assert!(prompt.contains("Insert the word ant") && prompt.contains("Insert the word bee"), "{prompt}");
+}
+
+#[test]
+fn a_resolution_that_leaves_markers_is_refused_and_both_sides_are_kept() {
+    let world = World::small();
+    let report = world
+        .run(json!([inserter("ant", "true"), inserter("bee", "true")]), &["--retries", "2"])
+        .exits(1)
+        .says("conflicts")
+        .json();
+    assert_note(&report, "left conflict markers");
+    assert_eq!(report["agents"][1]["starts"], 3);
+    assert!(world.is_in_git("ant") && world.is_in_git("bee") && !world.read("notes.txt").contains("ant"));
+    assert!(
+        !world.git(&["show", &format!("{}:notes.txt", report["branch"].as_str().unwrap())]).contains("<<<")
+    );
+}
+
+#[test]
+fn a_resolution_that_drops_the_other_side_is_flagged() {
+    let agents = json!([inserter("ant", "true"), inserter("bee", "git checkout --theirs notes.txt")]);
+    assert_note(&World::small().run(agents, &[]).exits(0).json(), "dropping one side");
+}
+
+#[test]
+fn blame_still_finds_the_culprit_after_a_conflict_was_resolved() {
+    let world = World::small();
+    let culprit = agent("culprit", "if [ $WHY = task ]; then touch fault; else rm fault; fi");
+    world
+        .run(
+            json!([inserter("ant", KEEP_BOTH), culprit, inserter("bee", KEEP_BOTH)]),
+            &["--check", "test ! -e fault"],
+        )
+        .exits(0);
+    assert_eq!(world.starts(), ["ant task", "bee conflict", "bee task", "culprit repair", "culprit task"]);
+}
