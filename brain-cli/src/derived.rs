@@ -149,7 +149,14 @@ pub async fn run(context: &Context, spec: &Spec, matches: &ArgMatches) -> Result
         };
         arguments.insert(field.clone(), value);
     }
-    let reply: Value = serde_json::from_slice(&context.client.call_spec(spec, arguments).await?)?;
+    let reply = loop {
+        let reply: Value = serde_json::from_slice(&context.client.call_spec(spec, arguments).await?)?;
+        // A call returns within 25 s, but a command lasts until the work is done.
+        match reply.get("handle").filter(|_| reply["status"] == "running") {
+            Some(handle) => arguments = Object::from_iter([("handle".to_owned(), handle.clone())]),
+            None => break reply,
+        }
+    };
     context.print(&reply, |reply| render::reply(spec.name, reply))?;
     Ok(render::exit_code(spec.name, &reply))
 }

@@ -11,7 +11,7 @@ macro_rules! record {
     };
 }
 
-mod address;
+pub mod address;
 pub mod agents;
 mod caller;
 pub mod channels;

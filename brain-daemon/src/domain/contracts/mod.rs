@@ -70,21 +70,36 @@ pub fn scope_meant(view: &View, caller: &Caller, run: &Option<String>) -> Result
     })
 }
 
-/// The contracts that a `contract_get` asks for.
-pub fn find(view: &View, caller: &Caller, request: &ContractGet) -> Result<Vec<Contract>> {
-    let sees_all = caller.kind == Kind::Person && given(&request.run).is_none();
-    let scope = (!sees_all).then(|| scope_meant(view, caller, &request.run)).transpose()?;
-    let module =
-        given(&request.module).map(|module| module_meant(&Checkout::of(caller), module)).transpose()?;
-    let mut contracts = all(view, &caller.room, scope.as_deref())?;
-    contracts.retain(|contract| {
-        let is_in = |module: &String| {
-            same_module(module, &contract.module) || claims::covers(module, &contract.module)
+/// The contracts of the run that a caller names, else of its own scope. The user sees every scope.
+pub fn visible(view: &View, caller: &Caller, run: &Option<String>) -> Result<Vec<Contract>> {
+    let sees_all = caller.kind == Kind::Person && given(run).is_none();
+    let scope = (!sees_all).then(|| scope_meant(view, caller, run)).transpose()?;
+    all(view, &caller.room, scope.as_deref())
+}
+
+/// The filters of a `contract_get`.
+pub struct Query {
+    module: Option<String>,
+    kind: Option<ContractKind>,
+    limit: usize,
+}
+
+impl Query {
+    pub fn new(caller: &Caller, request: &ContractGet) -> Result<Query> {
+        let module =
+            given(&request.module).map(|module| module_meant(&Checkout::of(caller), module)).transpose()?;
+        Ok(Query { module, kind: request.kind, limit: limits::rows(request.limit, 1000) as usize })
+    }
+
+    pub fn select(&self, contracts: Vec<Contract>) -> Vec<Contract> {
+        let is_wanted = |contract: &Contract| {
+            let is_in = |module: &String| {
+                same_module(module, &contract.module) || claims::covers(module, &contract.module)
+            };
+            self.kind.is_none_or(|kind| kind == contract.kind) && self.module.as_ref().is_none_or(is_in)
         };
-        request.kind.is_none_or(|kind| kind == contract.kind) && module.as_ref().is_none_or(is_in)
-    });
-    contracts.truncate(limits::rows(request.limit, 1000) as usize);
-    Ok(contracts)
+        contracts.into_iter().filter(is_wanted).take(self.limit).collect()
+    }
 }
 
 fn module_meant(checkout: &Checkout, module: &str) -> Result<String> {

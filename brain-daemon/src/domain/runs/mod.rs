@@ -14,7 +14,6 @@ pub mod step;
 pub mod table;
 pub mod worked;
 
-pub use super::address::{Address, resolve as agent_meant};
 pub use member::{Delta, Job, Member, State};
 pub use run::{Batch, Ending, Goal, Landing, Run, Settings};
 pub use table::count_by_status;

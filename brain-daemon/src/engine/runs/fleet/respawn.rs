@@ -1,7 +1,8 @@
 //! `respawn`: a fresh conversation takes over from an agent, wherever that stands.
 
 use super::{Extras, Joined, admit, describe, start};
-use crate::domain::runs::{Address, Run, agent_meant, reopen, worked};
+use crate::domain::address::{self, Address};
+use crate::domain::runs::{Run, reopen, worked};
 use crate::domain::{Caller, Kind, agents, claims, context};
 use crate::engine::runs::{begin, control, driver, keeper_of, load};
 use crate::engine::{App, Task, environment};
@@ -14,7 +15,7 @@ use std::sync::Arc;
 impl Task for Respawn {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Respawned> {
         let (asker, name) = (caller.clone(), self.agent_name.clone());
-        let target = app.store.read(move |view| agent_meant(view, &asker, &name)).await?;
+        let target = app.store.read(move |view| address::resolve(view, &asker, &name)).await?;
         if target.id == caller.id
             || target.room != caller.room
             || target.name == crate::domain::identity::PERSON
