@@ -11,7 +11,7 @@ fn an_outside_agent_wakes_one_whose_work_is_gated_brought_back_and_reported() {
     let world = World::with_files(&[("brain.toml", "checks = ['test ! -e fault']\n")]);
     worker(
         &world,
-        "if [ $WHY = task ]; then touch made fault; brainctl dm boss 'On it'; echo I made it; else rm fault; fi",
+        "if [ $WHY = task ]; then touch made fault; brainctl dm boss 'On it' > /dev/null; echo I made it; else rm fault; fi",
     );
     let mut boss = world.shim("boss");
     let woken = boss.call("tmux_wake", json!({ "task": "Make it", "name": "maker", "cli": "worker", "layout": "headless", "files": "[\"made\"]" }));

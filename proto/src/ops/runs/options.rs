@@ -121,7 +121,7 @@ pub struct CommitOptions {
     #[arg(long)]
     pub squash: bool,
     /// The landed commit's message [default: the task].
-    #[arg(long, short = 'm', value_name = "TEXT")]
+    #[arg(long, short = 'm', value_name = "TEXT", allow_hyphen_values = true)]
     pub message: Option<String>,
 }
 
