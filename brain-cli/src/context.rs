@@ -1,7 +1,7 @@
 //! The flags that every subcommand takes, and the client that they lead to.
 
 use crate::render;
-use brain_proto::client::{Client, Endpoint, Identity};
+use brain_proto::client::{Client, Endpoint, Identity, is_loopback};
 use brain_proto::paths::{Paths, resolve};
 use brain_proto::{Environment, Error, Result, env};
 use serde::Serialize;
@@ -75,15 +75,21 @@ impl Context {
 fn remote(url: &str) -> Result<Endpoint> {
     let Some(rest) = url.strip_prefix("http://") else {
         return match url.strip_prefix("unix://").or(url.strip_prefix("unix:")).unwrap_or(url) {
-            path if path.contains("://") => {
-                Err(Error::invalid(format!("cannot use {url}"))
-                    .hint("Give http://HOST:PORT or a socket's path."))
-            }
+            path if path.contains("://") => Err(Error::invalid("--url takes neither that scheme nor TLS")
+                .hint("Give http://127.0.0.1:PORT or a socket's path.")),
             path => Ok(Endpoint::Socket(path.into())),
         };
     };
     let address = rest.split(['/', '?', '#']).next().unwrap_or(rest).to_owned();
-    let in_url =
-        rest.split_once("token=").map(|(_, token)| token.split('&').next().unwrap_or(token).to_owned());
+    if !is_loopback(&address) || address.rsplit(':').next().is_none_or(|port| port.parse::<u16>().is_err()) {
+        // The address alone is shown, since the rest may hold the token.
+        return Err(Error::invalid(format!("{address} is not a loopback address with a port")).hint(
+            "Plain HTTP would expose the token. Forward the port with `ssh -L PORT:127.0.0.1:PORT HOST`, \
+             then give http://127.0.0.1:PORT.",
+        ));
+    }
+    let in_url = rest
+        .split_once("token=")
+        .map(|(_, token)| token.split(['&', '#']).next().unwrap_or(token).to_owned());
     Ok(Endpoint::Tcp { address, token: in_url.or_else(|| env::var("BRAIN_TOKEN")) })
 }

@@ -80,6 +80,12 @@ impl Client {
         }
     }
 
+    /// A client of the same daemon, as the user of another room.
+    pub fn in_room(&self, room: &str) -> Client {
+        let identity = Identity { room: Some(room.to_owned()), ..Identity::default() };
+        Client { starts_daemon: self.starts_daemon, ..Client::new(self.endpoint.clone(), &identity) }
+    }
+
     /// Whether the daemon runs on this machine, so that this process's environment means something to it.
     pub fn is_local(&self) -> bool {
         matches!(self.endpoint, Endpoint::Local(_))
@@ -170,8 +176,15 @@ impl Client {
 
     async fn connect(&self) -> Result<Connection> {
         let silent = |place: &dyn std::fmt::Display, error: std::io::Error| {
-            Error::unavailable(format!("no daemon answers at {place}: {error}"))
-                .hint("Start it with `brainctl daemon start`.")
+            Error::unavailable(format!("no daemon answers at {place}: {error}")).hint(match self.endpoint {
+                Endpoint::Local(_) => "Start it with `brainctl daemon start`.",
+                Endpoint::Socket(_) => {
+                    "Check the SSH forward, and run `brainctl daemon start` on that machine."
+                }
+                Endpoint::Tcp { .. } => {
+                    "Check the SSH forward, and run `brainctl ui --json` on that machine."
+                }
+            })
         };
         match &self.endpoint {
             Endpoint::Local(paths) => {
@@ -186,7 +199,9 @@ impl Client {
                 handshake(UnixStream::connect(path).await.map_err(|e| silent(&path.display(), e))?).await
             }
             Endpoint::Tcp { address, .. } => {
-                handshake(TcpStream::connect(address).await.map_err(|e| silent(address, e))?).await
+                let stream = TcpStream::connect(address).await.map_err(|e| silent(address, e))?;
+                let _ = stream.set_nodelay(true);
+                handshake(stream).await
             }
         }
     }
@@ -202,6 +217,15 @@ impl Stream {
     pub async fn next(&mut self) -> Option<Bytes> {
         self.body.frame().await?.ok().map(|frame| frame.into_data().unwrap_or_default())
     }
+}
+
+/// Whether `HOST` or `HOST:PORT` is a name that can only mean this machine.
+pub fn is_loopback(authority: &str) -> bool {
+    let with_port = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    let host = with_port.map_or(authority, |(host, _)| host);
+    host.eq_ignore_ascii_case("localhost")
+        || host == "[::1]"
+        || host.parse::<std::net::Ipv4Addr>().is_ok_and(|address| address.is_loopback())
 }
 
 pub fn request_too_large() -> Error {

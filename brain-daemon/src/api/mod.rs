@@ -1,81 +1,37 @@
 //! HTTP. Operations are routed from the table; only streams and plain reads are written by hand.
 
+mod connections;
+mod dashboard;
 mod dispatch;
+mod loopback;
+mod mcp;
 mod metrics;
 pub mod reme;
 mod streams;
 
 use crate::engine::App;
+use crate::engine::overview::listener;
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{Path, RawQuery, Request, State};
+use axum::extract::{Path, RawQuery, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use brain_proto::client::{Identity, request_too_large};
 use brain_proto::ops::Health;
 use brain_proto::{Code, Error, MAX_REQUEST_BYTES, Result, VERSION, VERSION_HEADER};
-use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
+use bytes::Bytes;
 use std::sync::Arc;
-use std::time::Duration;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixListener;
-use tokio::task::JoinSet;
-use tower::ServiceExt;
-
-/// How long replies in progress may take once the daemon is stopping.
-const DRAIN: Duration = Duration::from_secs(2);
 
 /// Serves until the daemon is stopped.
-pub async fn serve(app: Arc<App>, listener: UnixListener) {
-    let router = routes().with_state(app.clone());
-    let mut connections = JoinSet::new();
-    loop {
-        tokio::select! {
-            accepted = listener.accept() => match accepted {
-                Ok((stream, _)) if stream.peer_cred().is_ok_and(|peer| peer.uid() == brain_proto::paths::user_id()) => {
-                    connections.spawn(serve_connection(app.clone(), router.clone(), stream));
-                }
-                Ok(_) => tracing::warn!("refused a connection from another user"),
-                Err(error) => pause_after_failed_accept(error).await,
-            },
-            Some(_) = connections.join_next() => {}
-            () = app.stopped() => break,
-        }
-    }
-    drop(listener);
-    let _ = tokio::time::timeout(DRAIN, async { while connections.join_next().await.is_some() {} }).await;
-}
-
-/// The usual cause is a lack of descriptors, which retrying at once would not mend.
-async fn pause_after_failed_accept(error: std::io::Error) {
-    tracing::warn!("cannot accept a connection: {error}");
-    tokio::time::sleep(Duration::from_millis(100)).await;
-}
-
-async fn serve_connection(
-    app: Arc<App>,
-    router: Router,
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-) {
-    let service = router.map_request(|request: Request<_>| request.map(Body::new)).map_response(
-        |mut response: Response| {
-            response.headers_mut().insert(VERSION_HEADER, HeaderValue::from_static(VERSION));
-            response
-        },
-    );
-    let connection = hyper::server::conn::http1::Builder::new()
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service));
-    tokio::pin!(connection);
-    tokio::select! {
-        biased;
-        _ = connection.as_mut() => {}
-        () = app.stopped() => {
-            connection.as_mut().graceful_shutdown();
-            let _ = connection.await;
-        }
-    }
+pub async fn serve(app: Arc<App>, socket: UnixListener) {
+    listener::restore(&app).await;
+    let accept = async move || {
+        let (stream, _) = socket.accept().await?;
+        Ok(stream.peer_cred().is_ok_and(|peer| peer.uid() == brain_proto::paths::user_id()).then_some(stream))
+    };
+    tokio::join!(connections::serve(&app, routes().with_state(app.clone()), accept), loopback::serve(&app));
 }
 
 fn routes() -> Router<Arc<App>> {
@@ -120,13 +76,17 @@ async fn operation(
     body: Body,
 ) -> Response {
     let reply = async {
-        let body = axum::body::to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| request_too_large())?;
+        let body = read_body(body).await?;
         if name != "shutdown" {
             check_version(&headers)?;
         }
         dispatch::call(&app, &name, identity(query.as_deref())?, body).await
     };
     reply.await.map_or_else(failure, json)
+}
+
+async fn read_body(body: Body) -> Result<Bytes> {
+    axum::body::to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| request_too_large())
 }
 
 fn identity(query: Option<&str>) -> Result<Identity> {

@@ -1,12 +1,32 @@
+//! Looking at the fleet, starting a project off, and what an installer needs.
+
+mod init;
+mod manual;
+mod ui;
+
 use crate::context::Context;
 use brain_proto::Result;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Open the dashboard in a browser.
+    #[command(after_help = ui::EXAMPLES)]
+    Ui(ui::Ui),
+    /// Write a commented brain.toml from what is detected in the project.
+    #[command(after_help = init::EXAMPLES)]
+    Init(init::Init),
+    #[command(flatten)]
+    Manual(manual::Command),
+}
 
 impl Command {
-    pub async fn run(self, _context: &Context) -> Result<ExitCode> {
-        match self {}
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Command::Ui(command) => command.run(context).await,
+            Command::Init(command) => command.run(context).await,
+            Command::Manual(command) => command.run(context),
+        }
+        .map(|()| ExitCode::SUCCESS)
     }
 }

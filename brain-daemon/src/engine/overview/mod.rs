@@ -1,1 +1,5 @@
-//! What the dashboard and `watch` show.
+//! What the dashboard, `watch` and `init` need.
+
+mod detect;
+pub mod listener;
+mod rooms;

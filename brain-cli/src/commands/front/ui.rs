@@ -1,0 +1,75 @@
+//! `brainctl ui`: opens the loopback listener, and a browser on it.
+
+use crate::context::Context;
+use crate::render::{self, style};
+use brain_proto::ops::{Listen, Unlisten};
+use brain_proto::{Result, env};
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+
+pub const EXAMPLES: &str = "Examples:
+  brainctl ui                     open the dashboard
+  brainctl ui --port 7070 --json  print its address and token, for an SSH forward or a script
+  brainctl ui --close             close the port and forget the token";
+
+#[derive(clap::Args)]
+pub struct Ui {
+    /// Listen on this port of 127.0.0.1, instead of the last one or a free one.
+    #[arg(long)]
+    port: Option<u16>,
+    /// Only print the address.
+    #[arg(long)]
+    no_open: bool,
+    /// Close the listener and forget its token.
+    #[arg(long, conflicts_with_all = ["port", "no_open"])]
+    close: bool,
+}
+
+impl Ui {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        if self.close {
+            let done = context.client.call(&Unlisten {}).await?;
+            return context.print(&done, |_| "The listener is closed, and its token is void.".into());
+        }
+        let listening = context.client.call(&Listen { port: self.port }).await?;
+        context.print(&listening, |listening| listening.url.clone())?;
+        if context.json {
+            return Ok(());
+        }
+        let opened =
+            !self.no_open && context.client.is_local() && open_browser(context, &listening.url).is_ok();
+        if !opened {
+            let port = listening.port;
+            let forward = format!("ssh -L {port}:127.0.0.1:{port} HOST");
+            render::note(&style::faint(&format!(
+                "Open it in a browser; from another machine, after `{forward}`."
+            )));
+        }
+        render::note(&style::faint(
+            "Whoever has this address can run programs as you. `brainctl ui --close` makes it void.",
+        ));
+        Ok(())
+    }
+}
+
+/// Other users can read a command line, so the browser is given a private file that leads on to `url`.
+fn open_browser(context: &Context, url: &str) -> io::Result<()> {
+    let has_display = env::var("DISPLAY").or_else(|| env::var("WAYLAND_DISPLAY")).is_some();
+    let opener = match env::var("BROWSER") {
+        Some(browser) => browser,
+        None if cfg!(target_os = "macos") => "open".into(),
+        None if has_display => "xdg-open".into(),
+        None => return Err(io::ErrorKind::Unsupported.into()),
+    };
+    let path = context.paths.state.join("dashboard.html");
+    let mut page = tempfile::NamedTempFile::new_in(&context.paths.state)?;
+    write!(page, r#"<!doctype html><title>Brain</title><meta http-equiv="refresh" content="0;url={url}">"#)?;
+    page.persist(&path)?;
+    Command::new(opener)
+        .arg(path)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .map(drop)
+}

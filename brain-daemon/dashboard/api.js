@@ -1,0 +1,88 @@
+// Calls to the daemon, and its event stream.
+
+const RETRY_MS = 1000;
+
+// The token is moved out of the address, so that it reaches no bookmark or screenshot.
+const given = new URLSearchParams(location.search).get("token");
+if (given) {
+  localStorage.setItem("token", given);
+  history.replaceState(null, "", location.pathname + location.hash);
+}
+
+export const hasToken = () => localStorage.getItem("token") !== null;
+const headers = () => ({ authorization: `Bearer ${localStorage.getItem("token")}` });
+
+export class Failure extends Error {
+  /** @param {{code: string, message: string, hint?: string | null}} error */
+  constructor({ code, message, hint }) {
+    super(message);
+    this.code = code;
+    this.hint = hint;
+  }
+}
+
+/**
+ * @template {keyof Brain.Replies} Name
+ * @param {Name} operation
+ * @param {string} room
+ * @param {object} [request]
+ * @returns {Promise<Brain.Replies[Name]>}
+ */
+export async function call(operation, room, request = {}) {
+  const options = { method: "POST", headers: headers(), body: JSON.stringify(request) };
+  const reply = await fetch(`/v1/${operation}?${new URLSearchParams({ room })}`, options)
+    .then(async (response) => ({ ok: response.ok, body: await response.json() }))
+    .catch(() => {
+      throw new Failure({ code: "offline", message: "The daemon does not answer.", hint: "Run `brainctl daemon start`." });
+    });
+  if (!reply.ok) throw new Failure(reply.body.error);
+  return reply.body;
+}
+
+/**
+ * Follows the event stream for ever, over restarts. No event is replayed: whoever is told of a
+ * new connection reads everything afresh.
+ * @param {(event: Brain.Event) => void} onEvent
+ * @param {(connected: boolean) => void} onConnection
+ */
+export async function follow(onEvent, onConnection) {
+  for (;;) {
+    const response = await fetch("/v1/events", { headers: headers() }).catch(() => undefined);
+    if (response?.ok && response.body) {
+      onConnection(true);
+      await readEvents(response.body, onEvent).catch(() => undefined);
+    }
+    onConnection(false);
+    if (response?.status === 401) return;
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+}
+
+/**
+ * @param {ReadableStream<BufferSource>} body
+ * @param {(event: Brain.Event) => void} onEvent
+ */
+async function readEvents(body, onEvent) {
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (unfinished + chunk.value).split("\n");
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) if (line.startsWith("data: ")) onEvent(JSON.parse(line.slice("data: ".length)));
+  }
+}
+
+/**
+ * Keeps the last answer of a costly call for as long as its key stays the same.
+ * @template T
+ * @returns {(key: unknown[], load: () => Promise<T>) => Promise<T>}
+ */
+export function lastAnswer() {
+  /** @type {{key: string, value: T} | undefined} */
+  let last;
+  return async (parts, load) => {
+    const key = JSON.stringify(parts);
+    if (last?.key !== key) last = { key, value: await load() };
+    return last.value;
+  };
+}

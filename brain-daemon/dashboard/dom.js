@@ -1,0 +1,108 @@
+// The only code that makes nodes. A string always becomes a text node, and is never parsed.
+
+/** @typedef {Node | string | number | false | null | undefined} Leaf */
+/** @typedef {Leaf | Leaf[] | (Leaf | Leaf[])[]} Child */
+/** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Props */
+
+const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown", "onclose"];
+// Colour codes, and the controls that would let text reorder what stands around it.
+// eslint-disable-next-line no-control-regex
+const CONTROLS = /\u001b\[[0-?]*[ -/]*[@-~]|[\u0000-\u0008\u000b-\u001f\u202a-\u202e\u2066-\u2069]/g;
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {string[]} classes
+ * @param {Props} props
+ * @param {Child[]} children
+ */
+function fill(element, classes, { class: more, ...props }, children) {
+  const names = [...classes, more].filter(Boolean).join(" ");
+  if (names) element.setAttribute("class", names);
+  for (const [name, value] of Object.entries(props)) {
+    if (value === false || value === null || value === undefined) continue;
+    if (typeof value === "function") Reflect.set(element, name, value);
+    else setAttribute(element, name, value === true ? "" : String(value));
+  }
+  for (const child of children.flat(2)) {
+    if (child instanceof Node) element.append(child);
+    else if (child || child === 0) element.append(String(child).replace(CONTROLS, ""));
+  }
+  return element;
+}
+
+/**
+ * @param {Element} element
+ * @param {string} name
+ * @param {string} value
+ */
+function setAttribute(element, name, value) {
+  // The Content-Security-Policy forbids the `style` attribute, but not the property.
+  if (name === "style" && element instanceof HTMLElement) element.style.cssText = value;
+  else element.setAttribute(name, value);
+}
+
+/**
+ * An HTML element.
+ * @param {string} selector A tag and its classes, such as `div.card`.
+ * @param {Props} [props]
+ * @param {...Child} children
+ */
+export function h(selector, props = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return fill(document.createElement(tag), classes, props, children);
+}
+
+/**
+ * An SVG element.
+ * @param {string} selector
+ * @param {Props} [props]
+ * @param {...Child} children
+ */
+export function svg(selector, props = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, props, children);
+}
+
+/** @param {Node} node */
+function identity(node) {
+  return `${node.nodeName} ${node instanceof Element ? (node.getAttribute("data-key") ?? "") : ""}`;
+}
+
+/**
+ * Makes `parent`'s children like `wanted`, changing only what differs, so that focus, selection,
+ * scrolling and half-typed text survive an update. `data-key` tells siblings apart.
+ * @param {Element} parent
+ * @param {Node[]} wanted
+ */
+export function patch(parent, wanted) {
+  const spare = Map.groupBy([...parent.childNodes], identity);
+  const pairs = wanted.map((fresh) => ({ fresh, old: spare.get(identity(fresh))?.shift() }));
+  for (const unused of [...spare.values()].flat()) unused.remove();
+  let next = parent.firstChild;
+  for (const { fresh, old } of pairs) {
+    if (old && old === next) next = old.nextSibling;
+    else parent.insertBefore(old ?? fresh, next);
+    if (old) update(old, fresh);
+  }
+}
+
+/**
+ * @param {Node} old
+ * @param {Node} fresh
+ */
+function update(old, fresh) {
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    // Whether a section is unfolded is the reader's choice.
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else setAttribute(old, name, value);
+  }
+  for (const name of HANDLERS) Reflect.set(old, name, Reflect.get(fresh, name));
+  patch(old, [...fresh.childNodes]);
+}

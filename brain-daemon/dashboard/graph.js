@@ -1,0 +1,114 @@
+// Tasks and what they wait for, drawn left to right.
+
+import { h, svg } from "./dom.js";
+import { headline } from "./format.js";
+import { tone } from "./parts.js";
+
+/**
+ * @typedef {object} Task
+ * @property {string} id
+ * @property {string} label
+ * @property {string} detail
+ * @property {string} status
+ * @property {string[]} after The ids that it waits for.
+ * @property {string} [href]
+ */
+
+/** @typedef {{tasks: Task[], x: number, y: number, width: number, height: number, rows: number}} Block */
+
+const [WIDTH, HEIGHT, GAP, COLUMN_GAP, MARGIN] = [148, 44, 10, 56, 12];
+/** More tasks than this with the same neighbours are packed into a grid that shares their arrows. */
+const MAX_STACK = 6;
+
+/**
+ * The tasks by how long a chain each waits for. Plans have no cycles.
+ * @param {Task[]} tasks
+ */
+function columns(tasks) {
+  const placed = new Set();
+  const known = new Set(tasks.map((task) => task.id));
+  const result = [];
+  for (;;) {
+    const ready = tasks.filter((task) => !placed.has(task.id) && task.after.every((id) => placed.has(id) || !known.has(id)));
+    if (ready.length === 0) return result;
+    for (const task of ready) placed.add(task.id);
+    result.push(ready);
+  }
+}
+
+/**
+ * @param {Task[]} tasks
+ * @returns {Block}
+ */
+function block(tasks) {
+  const across = Math.min(4, Math.ceil(tasks.length / MAX_STACK));
+  const rows = Math.ceil(tasks.length / across);
+  const rim = tasks.length > 1 ? GAP : -GAP;
+  return { tasks, rows, x: 0, y: 0, width: across * (WIDTH + GAP) + rim, height: rows * (HEIGHT + GAP) + rim };
+}
+
+/** @param {Task[]} tasks */
+function layOut(tasks) {
+  const followers = Map.groupBy(tasks.flatMap((task) => task.after.map((id) => [id, task.id])), ([id]) => id);
+  /** @param {Task} task */
+  const neighbours = (task) => JSON.stringify([task.after, followers.get(task.id)?.map(([, id]) => id)]);
+  const stacks = columns(tasks).map((column) =>
+    [...Map.groupBy(column, neighbours).values()].flatMap((alike) => (alike.length > MAX_STACK ? [block(alike)] : alike.map((task) => block([task])))),
+  );
+  const heights = stacks.map((stack) => stack.reduce((sum, { height }) => sum + height + GAP, -GAP));
+  const height = Math.max(0, ...heights) + 2 * MARGIN;
+  /** @type {Map<string, Block>} */
+  const blockOf = new Map();
+  /** @param {Block} item Sorting by this keeps arrows from crossing. */
+  const pull = ({ tasks: [task] }) => task.after.reduce((sum, id) => sum + (blockOf.get(id)?.y ?? 0), 0) / (task.after.length || 1);
+  let x = MARGIN;
+  stacks.forEach((stack, index) => {
+    let y = (height - heights[index]) / 2;
+    for (const item of stack.sort((a, b) => pull(a) - pull(b))) {
+      Object.assign(item, { x, y });
+      for (const task of item.tasks) blockOf.set(task.id, item);
+      y += item.height + GAP;
+    }
+    x += Math.max(...stack.map(({ width }) => width)) + COLUMN_GAP;
+  });
+  return { blocks: stacks.flat(), blockOf, width: x - COLUMN_GAP + MARGIN, height };
+}
+
+/**
+ * @param {Block} from
+ * @param {Block} to
+ */
+function arrow(from, to) {
+  const [x1, y1, x2, y2] = [from.x + from.width, from.y + from.height / 2, to.x - 2, to.y + to.height / 2];
+  const [start, middle] = [x2 - COLUMN_GAP + 2, x2 - COLUMN_GAP / 2];
+  return svg("path.edge", { d: `M${x1} ${y1}H${start}C${middle} ${y1} ${middle} ${y2} ${x2 - 6} ${y2}H${x2}m-5 -4l5 4l-5 4` });
+}
+
+/** @param {Block} item */
+function draw({ tasks, rows, x, y, width, height }) {
+  const rim = tasks.length > 1 ? GAP : 0;
+  const nodes = tasks.map((task, index) => {
+    const at = [x + rim + Math.floor(index / rows) * (WIDTH + GAP), y + rim + (index % rows) * (HEIGHT + GAP)];
+    const node = svg(
+      "g.node",
+      { class: tone(task.status), transform: `translate(${at.join(" ")})` },
+      svg("title", {}, `${task.label}: ${task.detail}`),
+      svg("rect", { width: WIDTH, height: HEIGHT, rx: 8 }),
+      svg("circle", { cx: 15, cy: HEIGHT / 2, r: 4 }),
+      svg("svg", { x: 27, width: WIDTH - 33, height: HEIGHT }, svg("text.name", { y: 19 }, headline(task.label, 16)), svg("text.detail", { y: 34 }, headline(task.detail, 20))),
+    );
+    return task.href ? svg("a", { href: task.href }, node) : node;
+  });
+  return rim ? [svg("rect.pack", { x, y, width, height, rx: 12 }), ...nodes] : nodes;
+}
+
+/** @param {Task[]} tasks */
+export function graph(tasks) {
+  const { blocks, blockOf, width, height } = layOut(tasks);
+  const arrows = blocks.flatMap((to) =>
+    [...new Set(to.tasks[0].after.map((id) => blockOf.get(id)))].map((from) => from && arrow(from, to)),
+  );
+  const picture = svg("svg.graph", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Task graph" }, arrows, blocks.map(draw));
+  // It shrinks a little to fit, and scrolls after that.
+  return h("div.scroll.padded", { tabindex: 0 }, h("div.picture", { style: `max-width:${width}px;min-width:${width * 0.75}px` }, picture));
+}

@@ -1,0 +1,63 @@
+// Keyboard shortcuts, and the choice of light or dark.
+
+import { ask } from "./actions.js";
+import { h } from "./dom.js";
+
+const SHORTCUTS = {
+  "1 to 7": "Go to a view",
+  "j, k": "Next or previous row",
+  Enter: "Open it",
+  u: "Up one level",
+  "/": "Search, or write a message",
+  t: "Light or dark",
+  "?": "This list",
+};
+
+document.documentElement.style.colorScheme = localStorage.getItem("theme") ?? "";
+
+export function switchTheme() {
+  const { style } = document.documentElement;
+  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  style.colorScheme = isDark ? "light" : "dark";
+  localStorage.setItem("theme", style.colorScheme);
+}
+
+export function showShortcuts() {
+  const pairs = Object.entries(SHORTCUTS).map(([keys, meaning]) => [h("dt", {}, h("kbd", {}, keys)), h("dd", {}, meaning)]);
+  return ask("Keyboard", h("dl.pairs", {}, pairs));
+}
+
+/** @param {string} selector */
+function all(selector) {
+  return /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
+}
+
+/** @param {number} step */
+function move(step) {
+  const stops = all("main .stop");
+  const index = stops.findIndex((stop) => stop === document.activeElement);
+  stops[Math.max(0, index + step)]?.focus();
+}
+
+/** @type {Record<string, () => unknown>} */
+const BINDINGS = {
+  j: () => move(1),
+  k: () => move(-1),
+  u: () => all(".trail a").at(-1)?.click(),
+  "/": () => all("main input")[0]?.focus(),
+  t: switchTheme,
+  "?": showShortcuts,
+};
+
+/** @param {KeyboardEvent} event */
+export function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
+  if (event.target instanceof Element && event.target.matches("input, select")) {
+    if (event.key === "Escape") all("main")[0].focus();
+    return;
+  }
+  const act = /^[1-9]$/.test(event.key) ? () => all("nav.views a")[Number(event.key) - 1]?.click() : BINDINGS[event.key];
+  if (!act) return;
+  event.preventDefault();
+  act();
+}

@@ -1,0 +1,56 @@
+// A tournament's entries against the baseline: each sample, their spread and their median.
+
+import { h, svg } from "./dom.js";
+import { figure, ticks } from "./format.js";
+import { tone } from "./parts.js";
+
+const [WIDTH, LEFT, RIGHT, TOP, BOTTOM] = [1000, 120, 850, 28, 30];
+
+/** @param {Brain.Tournament} tournament */
+export function plot({ ranking, baseline, baseline_samples, unit, winner }) {
+  const values = [baseline, ...baseline_samples, ...ranking.flatMap(({ value, samples }) => [value, ...samples])].filter((value) => value !== null);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const margin = 0.06 * (most - least || Math.abs(most) || 1);
+  const [low, high] = [least - margin, most + margin];
+  /** @param {number} value */
+  const x = (value) => LEFT + ((value - low) / (high - low)) * (RIGHT - LEFT);
+  const row = ranking.length > 12 ? 22 : 34;
+  const floor = TOP + ranking.length * row;
+
+  const axis = ticks(low, high).map((value) => [
+    svg("line.rule", { x1: x(value), x2: x(value), y1: TOP, y2: floor }),
+    svg("text.detail", { x: x(value), y: floor + 18, "text-anchor": "middle" }, figure(value)),
+  ]);
+  const [from, to] = [Math.min(...baseline_samples), Math.max(...baseline_samples)];
+  const reference = baseline !== null && [
+    from < to && svg("rect.band", { x: x(from), width: x(to) - x(from), y: TOP, height: floor - TOP }),
+    svg("line.baseline", { x1: x(baseline), x2: x(baseline), y1: TOP - 6, y2: floor }),
+    svg("text.detail", { x: x(baseline), y: TOP - 12, "text-anchor": "middle" }, `baseline ${figure(baseline)} ${unit ?? ""}`),
+  ];
+  const entries = ranking.map(({ agent, value, samples, verdict }, index) => {
+    const marks = value === null ? [] : [
+      svg("line.spread", { x1: x(Math.min(value, ...samples)), x2: x(Math.max(value, ...samples)) }),
+      ...samples.map((sample) => svg("circle", { cx: x(sample), r: 2 })),
+      svg("circle", { cx: x(value), r: 5.5 }),
+    ];
+    return svg(
+      "g",
+      { class: tone(verdict), transform: `translate(0 ${TOP + (index + 0.5) * row})` },
+      svg("text.name", { y: 4 }, agent === winner ? `${agent} ★` : agent),
+      marks,
+      svg("text.score", { x: WIDTH, y: 4, "text-anchor": "end" }, value === null ? verdict : `${figure(value)}${change(value, baseline)}`),
+    );
+  });
+  const frame = { viewBox: `0 0 ${WIDTH} ${floor + BOTTOM}`, role: "img", "aria-label": "The ranking below, plotted against the baseline" };
+  return h("div.scroll.padded", {}, svg("svg.plot", frame, axis, reference, entries));
+}
+
+/**
+ * @param {number} value
+ * @param {number | null} baseline
+ */
+function change(value, baseline) {
+  if (!baseline) return "";
+  const share = (value - baseline) / Math.abs(baseline);
+  return ` (${share.toLocaleString("en", { style: "percent", maximumFractionDigits: 1, signDisplay: "exceptZero" })})`;
+}

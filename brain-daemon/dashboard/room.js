@@ -1,0 +1,116 @@
+// Rooms, and what the agents of one share: who is there, plans, messages and contracts.
+
+import { composer } from "./actions.js";
+import { call } from "./api.js";
+import { h } from "./dom.js";
+import { count, headline } from "./format.js";
+import { graph } from "./graph.js";
+import { card, chips, empty, heading, pill, rowLink, table, tabs, when } from "./parts.js";
+
+/** @import { Route } from "./route.js" */
+
+const MAX_MESSAGES = 200;
+const MAX_CHANNELS = 12;
+const MAX_CONTRACTS = 500;
+
+export async function rooms() {
+  const rows = (await call("rooms", "")).map(({ room, label, live_runs, agents, active_at }) => ({
+    key: room,
+    cells: [[rowLink({ room, view: "runs" }, label), h("div.faint.mono", {}, room)], live_runs ? pill("running", `${live_runs} running`) : "none", agents, when(active_at)],
+  }));
+  const none = empty("No rooms yet", "A room is a project. It appears with its first run, agent or memory.", "brainctl demo");
+  return [heading("Rooms"), rows.length ? h("div.card", {}, table(["Project", "Live runs", "Agents present", "Last active"], rows)) : none];
+}
+
+/** @param {Route} route */
+export async function agents({ room }) {
+  const roster = await call("agents", room);
+  const rows = roster.agents.map(({ id, name, run, status, is_stale, progress, claims, last_heartbeat }) => ({
+    key: id,
+    cells: [
+      run ? [rowLink({ view: "runs", id: run, agent: name }, name), h("div.faint.mono", {}, run)] : [h("strong", {}, name), h("div.faint", {}, "joined by itself")],
+      h("span.chips", {}, pill(status), is_stale && pill("stale")),
+      headline(progress ?? ""),
+      chips(claims, 5),
+      when(last_heartbeat),
+    ],
+  }));
+  const none = empty("Nobody is here", "Agents of live runs appear here, and so does any agent CLI of your own that has Brain's tools.", "brainctl setup claude");
+  return [heading("Agents"), rows.length ? h("div.card", {}, table(["Agent", "Status", "Doing", "Claims", "Last call"], rows)) : none];
+}
+
+/** @param {Route} route */
+export async function plans(route) {
+  const { plans: all = [] } = await call("plan_status", route.room);
+  if (all.length === 0) {
+    return [heading("Plans"), empty("No plans yet", "Agents that share out work with the `plan` tool get their task graph drawn here. A run's own graph is on its page.")];
+  }
+  const plan_id = route.tab ?? all[0].plan_id;
+  const { tasks = [] } = await call("plan_status", route.room, { plan_id });
+  const ids = new Map(tasks.map(({ id, name }) => [name, id]));
+  const nodes = tasks.map(({ id, name, status, agent_name, depends_on }) => {
+    const after = depends_on.map((parent) => ids.get(parent) ?? parent);
+    return { id, label: name, status, detail: [status, agent_name].filter(Boolean).join(" · "), after };
+  });
+  const rows = tasks.map(({ id, name, status, agent_name, result }) => ({ key: id, cells: [name, pill(status), agent_name, headline(result ?? "", 300)] }));
+  return [
+    heading("Plans"),
+    tabs(route, all.map((plan) => [plan.plan_id, `${headline(plan.plan_id, 13)} · ${plan.done} of ${plan.task_count}`])),
+    card("Task graph", null, graph(nodes)),
+    card("Tasks", null, table(["Task", "Status", "Agent", "Result"], rows)),
+  ];
+}
+
+/** @param {Route} route */
+export async function messages(route) {
+  const { room, tab = "all" } = route;
+  const [channels, direct, roster] = await Promise.all([call("channels", room), call("dms", room, { limit: MAX_MESSAGES }), call("agents", room)]);
+  const names = channels.toSorted((a, b) => b.last_id - a.last_id).slice(0, MAX_CHANNELS).map(({ channel }) => `#${channel}`).sort();
+  const posts = await Promise.all(names.filter((name) => tab === "all" || tab === name).map((name) => call("read", room, { channel: name.slice(1), limit: MAX_MESSAGES })));
+  const said = [
+    ...posts.flat().map((post) => ({ ...post, key: `post ${post.id}`, from: post.sender_name, to: `#${post.channel}`, state: "read" })),
+    ...(tab.startsWith("#") ? [] : direct).map((dm) => ({ ...dm, key: `dm ${dm.id}`, from: dm.from_name, to: dm.to_name })),
+  ];
+  const items = said.sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at)).slice(-MAX_MESSAGES).map(({ key, from, to, state, created_at, content }) =>
+    h("article.item", { "data-key": key }, h("div.facts", {}, h("strong", {}, from), h("span.faint", {}, `to ${to}`), state !== "read" && pill(state), h("span.end", {}, when(created_at))), h("p.text", {}, content)),
+  );
+  const recipients = new Set([tab.startsWith("#") ? tab : "#general", ...names, ...roster.agents.map(({ run, name }) => (run ? `${run}/${name}` : name))]);
+  return [
+    heading("Messages"),
+    tabs(route, [["all", "All"], ["direct", "Direct"], ...names.map((name) => /** @type {[string, string]} */ ([name, headline(name, 30)]))]),
+    items.length ? h("div.card.tail", { "data-key": "messages", tabindex: 0 }, h("div", {}, items)) : empty("No messages yet", "What agents post and send each other appears here. You can write to them below."),
+    composer(room, [...recipients], "Write a message"),
+  ];
+}
+
+/** @param {Route} route */
+export async function contracts(route) {
+  const { room } = route;
+  const all = await call("contract_get", room, { limit: 10_000 });
+  const scopes = Map.groupBy(all.toSorted((a, b) => Date.parse(b.updated_at) - Date.parse(a.updated_at)), ({ run }) => run ?? "room");
+  const scope = route.tab ?? [...scopes.keys()][0];
+  const shown = scopes.get(scope)?.sort((a, b) => a.module.localeCompare(b.module) || a.name.localeCompare(b.name));
+  if (!shown) {
+    return [heading("Contracts"), empty("No contracts yet", "Agents publish what their modules provide and expect, so that a mismatch shows before any compiler runs.", "brainctl demo")];
+  }
+  const { mismatches } = await call("contract_check", room, { run: shown[0].run });
+  const wrong = mismatches.map((mismatch, index) => ({
+    key: String(index),
+    cells: [
+      [h("strong", {}, mismatch.name), h("div.bad", {}, mismatch.detail)],
+      [h("div.mono", {}, mismatch.expected_signature), h("div.faint", {}, mismatch.expected_by)],
+      [h("div.mono", {}, mismatch.provided_signature), h("div.faint", {}, mismatch.provided_by ?? "nobody")],
+    ],
+  }));
+  const rows = shown.slice(0, MAX_CONTRACTS).map(({ id, module, name, kind, signature, agent_name }) => ({
+    key: String(id),
+    cells: [[h("strong", {}, name), h("div.faint.mono", {}, module)], pill(kind), h("span.mono", {}, headline(signature, 400)), agent_name],
+  }));
+  const total = rows.length < shown.length ? `the first ${rows.length} of ${shown.length}` : count(shown.length, "contract");
+  return [
+    heading("Contracts"),
+    tabs(route, [...scopes.keys()].map((name) => [name, name === "room" ? "Outside runs" : name])),
+    wrong.length > 0 && card("Mismatches", pill("failed", String(wrong.length)), table(["Name", "Expected", "Provided"], wrong)),
+    card("Published", h("span.faint", {}, total), table(["Name", "Kind", "Signature", "Agent"], rows)),
+  ];
+}

@@ -1,0 +1,36 @@
+// Where the reader is. It lives in the address's fragment, so that links and Back work.
+
+/**
+ * @typedef {object} Route
+ * @property {string} room
+ * @property {string} view
+ * @property {string} [id] A run, tournament or plan.
+ * @property {string} [agent]
+ * @property {string} [tab]
+ * @property {string} [query]
+ */
+
+/** @returns {Route} */
+export function here() {
+  return { room: "", view: "runs", ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
+}
+
+/** @param {Partial<Route>} route In the present room, unless it names another. */
+export function href(route) {
+  const fields = Object.entries({ room: here().room, ...route }).filter(([, value]) => value);
+  return `#${new URLSearchParams(fields)}`;
+}
+
+/** Asks for the page to be drawn again. */
+export function redraw() {
+  dispatchEvent(new Event("redraw"));
+}
+
+/**
+ * Changes the route without adding to the history.
+ * @param {Partial<Route>} change
+ */
+export function amend(change) {
+  history.replaceState(null, "", href({ ...here(), ...change }));
+  redraw();
+}

@@ -1,0 +1,71 @@
+//! Accepting and serving HTTP connections, on the socket and on the loopback listener alike.
+
+use crate::engine::App;
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::HeaderValue;
+use axum::response::Response;
+use brain_proto::{VERSION, VERSION_HEADER};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::task::JoinSet;
+use tower::ServiceExt;
+
+/// How long replies in progress may take once the daemon is stopping.
+const DRAIN: Duration = Duration::from_secs(2);
+
+/// Serves until the daemon is stopped. `accept` gives `None` for a connection that it refused.
+pub async fn serve<S>(app: &Arc<App>, router: Router, accept: impl AsyncFn() -> std::io::Result<Option<S>>)
+where
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = accept() => match accepted {
+                Ok(Some(stream)) => drop(connections.spawn(serve_one(app.clone(), router.clone(), stream))),
+                Ok(None) => tracing::warn!("refused a connection from another user"),
+                Err(error) => pause_after_failed_accept(error).await,
+            },
+            Some(_) = connections.join_next() => {}
+            () = app.stopped() => break,
+        }
+    }
+    // With it goes the listener, if it owns one, so that new clients are refused instead of kept waiting.
+    drop(accept);
+    let _ = tokio::time::timeout(DRAIN, async { while connections.join_next().await.is_some() {} }).await;
+}
+
+/// The usual cause is a lack of descriptors, which retrying at once would not mend.
+async fn pause_after_failed_accept(error: std::io::Error) {
+    tracing::warn!("cannot accept a connection: {error}");
+    tokio::time::sleep(Duration::from_millis(100)).await;
+}
+
+async fn serve_one(
+    app: Arc<App>,
+    router: Router,
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+) {
+    let service = router.map_request(|request: Request<_>| request.map(Body::new)).map_response(
+        |mut response: Response| {
+            response.headers_mut().insert(VERSION_HEADER, HeaderValue::from_static(VERSION));
+            response
+        },
+    );
+    let connection = hyper::server::conn::http1::Builder::new()
+        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service));
+    tokio::pin!(connection);
+    tokio::select! {
+        biased;
+        _ = connection.as_mut() => {}
+        () = app.stopped() => {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+        }
+    }
+}

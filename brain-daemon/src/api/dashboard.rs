@@ -1,0 +1,32 @@
+//! The dashboard's files, compiled in. They hold no data, so they need no token.
+
+use crate::engine::App;
+use axum::Router;
+use axum::http::header;
+use axum::routing::get;
+use std::sync::Arc;
+
+macro_rules! files {
+    ($($name:literal)+) => {
+        &[$(($name, include_str!(concat!("../../dashboard/", $name)))),+]
+    };
+}
+
+const FILES: &[(&str, &str)] = files!(
+    "index.html" "icon.svg" "base.css" "views.css" "actions.js" "agent.js" "api.js" "diff.js" "dom.js"
+    "format.js" "gates.js" "graph.js" "keys.js" "main.js" "memory.js" "parts.js" "plot.js" "room.js"
+    "route.js" "runs.js" "timeline.js" "tournaments.js"
+);
+
+pub fn routes() -> Router<Arc<App>> {
+    FILES.iter().fold(Router::new(), |router, &(name, text)| {
+        let media_type = match name.rsplit('.').next() {
+            Some("html") => "text/html; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            Some("svg") => "image/svg+xml",
+            _ => "text/javascript; charset=utf-8",
+        };
+        let path = if name == "index.html" { "/".into() } else { format!("/dashboard/{name}") };
+        router.route(&path, get(async move || ([(header::CONTENT_TYPE, media_type)], text)))
+    })
+}

@@ -1,0 +1,20 @@
+//! The rooms that have seen any work. A room has no row of its own.
+
+use crate::domain::{Caller, Read};
+use crate::store::View;
+use brain_proto::ops::{ListRooms, RoomSummary};
+use brain_proto::{Result, room};
+
+impl Read for ListRooms {
+    fn run(self, view: &View, _: &Caller) -> Result<Vec<RoomSummary>> {
+        let sql = "SELECT room, sum(live), sum(present), max(at) FROM (
+                SELECT room, ended_at IS NULL AS live, 0 AS present, coalesce(ended_at, created_at) AS at FROM runs
+                UNION ALL SELECT room, 0, present_until > ?, last_seen FROM agents
+                UNION ALL SELECT room, 0, 0, max(updated_at) FROM memories GROUP BY room
+            ) GROUP BY room ORDER BY max(at) DESC LIMIT 500";
+        view.all(sql, [view.now], |row| {
+            let (room, live_runs, agents, active_at): (String, _, _, _) = row.try_into()?;
+            Ok(RoomSummary { label: room::label(&room).to_owned(), room, live_runs, agents, active_at })
+        })
+    }
+}
