@@ -1,0 +1,167 @@
+//! Runs and tournaments in one shape, for `watch`.
+
+use crate::render::run::{duration, spend, worked_seconds};
+use brain_proto::client::Client;
+use brain_proto::ops::{
+    AgentHealth, Agents, HubList, HubReport, HubStatus, ListRuns, MemberStatus, Reason, RunReport, RunStatus, ShowRun,
+};
+use brain_proto::{Result, Timestamp, room, text};
+use serde::Serialize;
+
+#[derive(Clone, Serialize)]
+pub struct Job {
+    pub id: String,
+    pub is_tournament: bool,
+    pub status: &'static str,
+    pub room: String,
+    pub task: String,
+    pub started_at: Timestamp,
+}
+
+impl Job {
+    pub const COLUMNS: [&str; 4] = ["status", "room", "age", "task"];
+
+    pub fn cells(&self) -> [String; 4] {
+        let kind = if self.is_tournament { "tournament: " } else { "" };
+        [
+            self.status.into(),
+            room::label(&self.room).into(),
+            duration(Timestamp::now().seconds_since(self.started_at)),
+            format!("{kind}{}", text::headline(&self.task, 300)),
+        ]
+    }
+}
+
+#[derive(Default)]
+pub struct Detail {
+    pub title: String,
+    pub members: Vec<Member>,
+    /// Gate rounds, errors and outcomes, each with the status that colours it.
+    pub findings: Vec<(&'static str, String)>,
+}
+
+#[derive(Default)]
+pub struct Member {
+    pub name: String,
+    /// The run that has its log; none for an agent that Brain did not start.
+    pub run: Option<String>,
+    pub status: &'static str,
+    /// When it worked, as shares of the run's length, and whether on its task or on a repair.
+    pub spans: Vec<(f64, f64, bool)>,
+    pub spent: String,
+    pub doing: String,
+}
+
+/// Those of every room: the live ones, then the rest, the newest first.
+pub async fn jobs(client: &Client) -> Result<Vec<Job>> {
+    let runs = client.call(&ListRuns { all_rooms: true, limit: None }).await?.into_iter().map(|run| Job {
+        status: if run.landed { "landed" } else { run.status.as_str() },
+        is_tournament: false,
+        id: run.id,
+        room: run.room,
+        task: run.task,
+        started_at: run.started_at,
+    });
+    let tournaments = client.call(&HubList { all_rooms: true, limit: None }).await?.into_iter().map(|hub| Job {
+        status: if hub.busy { RunStatus::Running.as_str() } else { hub.state.as_str() },
+        is_tournament: true,
+        id: hub.id,
+        room: hub.room,
+        task: hub.task,
+        started_at: hub.created_at,
+    });
+    let mut jobs: Vec<Job> = runs.chain(tournaments).collect();
+    jobs.sort_by_key(|job| std::cmp::Reverse((job.status == RunStatus::Running.as_str(), job.started_at)));
+    Ok(jobs)
+}
+
+/// A job's agents, followed by those who joined its room by themselves.
+pub async fn detail(client: &Client, job: Option<&Job>) -> Result<Detail> {
+    let in_room = job.map(|job| client.in_room(&job.room));
+    let client = in_room.as_ref().unwrap_or(client);
+    let present = client.call(&Agents { include_stale: None }).await?.agents;
+    let mut detail = match job {
+        None => Detail { title: "Agents in this room".into(), ..Detail::default() },
+        Some(Job { id, is_tournament: true, .. }) => {
+            of_tournament(client.call(&HubStatus { id: Some(id.clone()), brief: true, wait_seconds: None }).await?)
+        }
+        Some(job) => of_run(client.call(&ShowRun { run: job.id.clone() }).await?),
+    };
+    detail.members.extend(present.iter().filter(|agent| agent.run.is_none()).map(outsider));
+    for member in &mut detail.members {
+        let same = present.iter().find(|agent| agent.name == member.name && agent.run == member.run);
+        if let Some(agent) = same.filter(|agent| !agent.claims.is_empty()) {
+            member.doing = format!("{} [holds {}]", member.doing, text::list(&agent.claims, 3));
+        }
+    }
+    Ok(detail)
+}
+
+fn outsider(agent: &AgentHealth) -> Member {
+    Member {
+        name: agent.name.clone(),
+        status: if agent.is_stale { "stale" } else { agent.status.as_str() },
+        spent: "joined".into(),
+        doing: agent.progress.clone().unwrap_or_default(),
+        ..Member::default()
+    }
+}
+
+fn of_run(run: RunReport) -> Detail {
+    let end = run.ended_at.unwrap_or_else(Timestamp::now);
+    let share = |at: Timestamp| at.seconds_since(run.started_at) / end.seconds_since(run.started_at).max(0.001);
+    let members = run.planner.iter().chain(&run.agents).map(|agent| Member {
+        name: agent.name.clone(),
+        run: Some(run.id.clone()),
+        status: if agent.stale { "stale" } else { agent.status.as_str() },
+        spans: (agent.attempts.iter())
+            .map(|start| (share(start.started_at), share(start.ended_at.unwrap_or(end)), start.reason == Reason::Task))
+            .collect(),
+        spent: format!("{} {}", duration(worked_seconds(agent)), spend(agent.tokens, agent.cost_usd)),
+        doing: agent.progress.clone().unwrap_or_else(|| text::list(&agent.files, 3)),
+    });
+    let mut findings: Vec<_> = run.reason.iter().map(|reason| (run.status.as_str(), reason.clone())).collect();
+    for (index, gate) in run.gates.iter().enumerate().rev() {
+        let checks = text::list(gate.checks.iter().map(|check| &check.name), 4);
+        findings.push(match gate.passed {
+            true => ("passed", format!("gate {}: passed ({checks})", index + 1)),
+            false => ("failed", format!("gate {}: {}", index + 1, text::count(gate.error_count, "error"))),
+        });
+        findings.extend(gate.errors.iter().map(|error| {
+            let (blamed, message) = (error.agents.join(", "), text::headline(&error.message, 200));
+            ("", format!("  {} → {blamed}: {message}", error.place()))
+        }));
+    }
+    let state = match (run.status, run.verified) {
+        (RunStatus::Running, _) => run.stage.as_str(),
+        (RunStatus::Passed, true) => "passed, verified",
+        (RunStatus::Passed, false) => "passed, unverified",
+        (other, _) => other.as_str(),
+    };
+    Detail { title: format!("{} · {state}", run.id), members: members.collect(), findings }
+}
+
+fn of_tournament(hub: HubReport) -> Detail {
+    let members = hub.attempts.iter().map(|attempt| {
+        let ranked = hub.ranking.iter().find(|entry| entry.agent == attempt.agent && entry.attempt == attempt.attempt);
+        let ranked = ranked.filter(|_| attempt.status != MemberStatus::Working);
+        Member {
+            name: attempt.agent.clone(),
+            run: Some(attempt.run.clone()),
+            status: ranked.map_or(attempt.status.as_str(), |entry| entry.verdict.as_str()),
+            spans: Vec::new(),
+            spent: ranked.and_then(|entry| entry.value).map(|value| value.to_string()).unwrap_or_default(),
+            doing: ranked.map(|entry| entry.reason.clone()).or(attempt.progress.clone()).unwrap_or_default(),
+        }
+    });
+    let findings = [
+        hub.winner.as_ref().map(|winner| ("passed", format!("winner: {winner}"))),
+        hub.baseline.map(|baseline| ("", format!("baseline: {baseline}"))),
+        hub.reason.clone().map(|reason| ("paused", reason)),
+    ];
+    Detail {
+        title: format!("{} · {}", hub.id, hub.stage.as_str()),
+        members: members.collect(),
+        findings: findings.into_iter().flatten().collect(),
+    }
+}
