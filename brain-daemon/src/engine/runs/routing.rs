@@ -3,14 +3,18 @@
 use super::trials::Trials;
 use crate::domain::claims::Held;
 use crate::domain::runs::prompt::{self, Involved};
-use crate::domain::runs::{Batch, Run, ownership};
+use crate::domain::runs::{Batch, Delta, Run, ownership};
 use crate::engine::gate::{Bench, Judgement};
 use crate::engine::workshop::Workshop;
 use crate::host::blame::{self, Change, Finding, Method};
 use crate::host::git::Git;
 use brain_proto::ops::{GateError, MismatchKind};
+use crate::host::signatures;
 use brain_proto::{Result, text};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// Of each change, this many files are searched for a changed signature.
+const MAX_FILES_COMPARED: usize = 30;
 
 #[derive(Default)]
 pub struct Routed {
@@ -95,17 +99,32 @@ pub async fn route(
 async fn changes_of(git: &Git, run: &Run, suspects: &[usize]) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     for member in suspects.iter().map(|index| &run.members[*index]) {
-        let mut rewritten = Vec::new();
+        let (mut rewritten, mut changes_exports) = (Vec::new(), false);
         for delta in member.deltas.iter().filter(|delta| !delta.resolves) {
-            rewritten.extend(git.rewritten_paths(&delta.from, &delta.to).await?);
+            let paths = git.rewritten_paths(&delta.from, &delta.to).await?;
+            for path in paths.iter().filter(|path| signatures::is_source(path)).take(MAX_FILES_COMPARED) {
+                changes_exports = changes_exports || changes_exports_of(git, delta, path).await?;
+            }
+            rewritten.extend(paths);
         }
         changes.push(Change {
             agent: member.name.clone(),
             files: member.files.iter().cloned().collect(),
             rewritten,
+            changes_exports,
         });
     }
     Ok(changes)
+}
+
+async fn changes_exports_of(git: &Git, delta: &Delta, path: &str) -> Result<bool> {
+    let sources = [git.file(&delta.from, path).await?, git.file(&delta.to, path).await?];
+    let path = path.to_owned();
+    crate::blocking(move || {
+        let [before, after] = sources.map(|source| signatures::read(&path, &source?));
+        Ok(before.is_some_and(|before| !signatures::changed_exports(&before, after.as_ref()).is_empty()))
+    })
+    .await
 }
 
 impl Routed {

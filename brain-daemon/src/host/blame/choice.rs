@@ -15,6 +15,7 @@ struct Case {
     /// The others are sound without it, so it is not just something that they need.
     is_removable: bool,
     rewrote_code: bool,
+    changes_exports: bool,
     /// A compiler points at the mistake, and a test away from it.
     is_pointed_at: bool,
     /// Between equals, the later one.
@@ -44,6 +45,7 @@ pub async fn choose<L: Lab>(search: &mut Search<'_, '_, L>, cause: &Set) -> Step
             is_no_victim: !is_victim,
             is_removable: search.outcome(&without(cause, &[change])).await?.is_cured(symptom, &together),
             rewrote_code: rewrote_code(change),
+            changes_exports: changes[change].changes_exports,
             is_pointed_at: holds_error != symptom.is_vague(),
             change,
         });

@@ -22,6 +22,8 @@ pub struct Change {
     pub files: Vec<String>,
     /// Files in which it changed or removed existing lines.
     pub rewritten: Vec<String>,
+    /// It changed the signature of an export, or removed one.
+    pub changes_exports: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -98,7 +98,7 @@ fn changes(count: usize, rewriters: &[usize]) -> Vec<Change> {
     let change = |index| {
         let files = vec![format!("{index}.rs")];
         let rewritten = if rewriters.contains(&index) { files.clone() } else { Vec::new() };
-        Change { agent: format!("agent-{index}"), files, rewritten }
+        Change { agent: format!("agent-{index}"), files, rewritten, changes_exports: false }
     };
     (0..count).map(change).collect()
 }
@@ -141,6 +141,13 @@ fn an_interaction_goes_to_whoever_changed_the_ground() {
         }
     }
     assert_eq!(project(Voice::Compiler, &[&[0, 1]], &[]).repairers(&changes(2, &[0, 1])), [0]);
+}
+
+#[test]
+fn between_two_that_rewrote_code_the_one_that_changed_a_signature_repairs() {
+    let mut changes = changes(2, &[0, 1]);
+    changes[0].changes_exports = true;
+    assert_eq!(project(Voice::Silent, &[&[0, 1]], &[]).repairers(&changes), [0]);
 }
 
 #[test]
