@@ -1,6 +1,6 @@
 //! The flags that every subcommand takes, and the client that they lead to.
 
-use crate::render;
+use crate::render::{self, style};
 use brain_proto::client::{Client, Endpoint, Identity, is_loopback};
 use brain_proto::paths::{Paths, resolve};
 use brain_proto::{Environment, Error, Result, env};
@@ -22,10 +22,19 @@ pub struct Globals {
     /// Use another database, served by a daemon of its own.
     #[arg(long, global = true, value_name = "FILE")]
     db_path: Option<PathBuf>,
-    /// Drive another machine's daemon: http://127.0.0.1:PORT with BRAIN_TOKEN set, or a forwarded socket's path.
+    /// Drive another machine's daemon: a forwarded socket's path, or http://127.0.0.1:PORT.
     #[arg(long, global = true)]
     url: Option<String>,
+    /// That port's token. BRAIN_TOKEN keeps it out of the process list.
+    #[arg(long, global = true)]
+    token: Option<String>,
 }
+
+/// The commands that act on this machine's files and programs, whatever daemon is named.
+const LOCAL_ONLY: [&str; 3] = ["demo", "doctor", "setup"];
+/// The commands that mean the same in any room.
+const ROOMLESS: [&str; 9] =
+    ["backup", "completions", "daemon", "man", "prune", "rooms", "schema", "ui", "watch"];
 
 pub struct Context {
     pub client: Client,
@@ -34,7 +43,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(globals: Globals) -> Result<Context> {
+    pub fn new(globals: Globals, command: &str) -> Result<Context> {
         let paths = Paths::from_env(globals.db_path.as_deref())?;
         let mut identity = Identity::from_env();
         if let Some(name) = globals.acting_as {
@@ -43,7 +52,16 @@ impl Context {
         let endpoint = match globals.url.or_else(|| env::var("BRAIN_URL")) {
             Some(url) => {
                 (identity.room, identity.cwd) = (globals.room.or(identity.room), None);
-                remote(&url)?
+                if LOCAL_ONLY.contains(&command) {
+                    return Err(local_only(command));
+                }
+                let endpoint = remote(&url, globals.token)?;
+                if identity.room.is_none() && !ROOMLESS.contains(&command) {
+                    render::note(&style::faint(
+                        "No --room, so the room is `default`. `brainctl rooms` lists the others.",
+                    ));
+                }
+                endpoint
             }
             None => {
                 let local = |room: String| {
@@ -72,8 +90,14 @@ impl Context {
     }
 }
 
-fn remote(url: &str) -> Result<Endpoint> {
-    let Some(rest) = url.strip_prefix("http://") else {
+pub fn local_only(command: &str) -> Error {
+    Error::invalid(format!("`brainctl {command}` cannot act on another machine"))
+        .hint("Run it there, or leave out --url and BRAIN_URL.")
+}
+
+fn remote(url: &str, token: Option<String>) -> Result<Endpoint> {
+    let is_host_and_port = url.contains(':') && is_loopback(url);
+    let Some(rest) = url.strip_prefix("http://").or(is_host_and_port.then_some(url)) else {
         return match url.strip_prefix("unix://").or(url.strip_prefix("unix:")).unwrap_or(url) {
             path if path.contains("://") => Err(Error::invalid("--url takes neither that scheme nor TLS")
                 .hint("Give http://127.0.0.1:PORT or a socket's path.")),
@@ -91,5 +115,6 @@ fn remote(url: &str) -> Result<Endpoint> {
     let in_url = rest
         .split_once("token=")
         .map(|(_, token)| token.split(['&', '#']).next().unwrap_or(token).to_owned());
-    Ok(Endpoint::Tcp { address, token: in_url.or_else(|| env::var("BRAIN_TOKEN")) })
+    let token = token.or(in_url).or_else(|| env::var("BRAIN_TOKEN"));
+    Ok(Endpoint::Tcp { address, token: token.map(|token| token.trim().to_owned()) })
 }

@@ -50,8 +50,11 @@ pub fn document() -> Value {
     json!({
         "openapi": "3.1.0",
         "info": { "title": "Brain", "version": VERSION },
+        // The socket needs no token, and the loopback listener does.
+        "security": [{}, { "token": [] }],
         "paths": paths,
         "components": {
+            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
             "parameters": {
                 "room": parameter("room", "The project: any folder inside it, or any other name."),
                 "agent": parameter("agent", "Who is calling. Without it, the caller is the user."),

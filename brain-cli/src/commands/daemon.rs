@@ -1,7 +1,7 @@
 //! `brainctl daemon …`
 
 use super::service;
-use crate::context::Context;
+use crate::context::{Context, local_only};
 use crate::render;
 use brain_proto::ops::Shutdown;
 use brain_proto::{Error, Result, text};
@@ -38,12 +38,23 @@ pub enum Command {
 struct Status {
     running: bool,
     pid: Option<u32>,
-    socket: PathBuf,
+    /// Null for another machine's daemon.
+    socket: Option<PathBuf>,
     version: Option<String>,
 }
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        if !context.client.is_local() {
+            match self {
+                // Unless it answers, nothing is known of it: the forward or the token may be at fault.
+                Command::Status | Command::Stop => drop(context.client.health().await?),
+                _ => {
+                    return Err(local_only("daemon")
+                        .hint("Only `status` and `stop` work with --url. Run the others there."));
+                }
+            }
+        }
         match self {
             Command::Start => drop(context.client.health().await?),
             Command::Stop => stop(context).await?,
@@ -65,10 +76,12 @@ async fn status(context: &Context) -> Result<ExitCode> {
     let may_answer = !context.client.is_local() || is_running(context);
     let health = if may_answer { context.client.without_starting().health().await.ok() } else { None };
     let (pid, version) = health.map(|health| (health.pid, health.version)).unzip();
-    let status = Status { running: pid.is_some(), pid, socket: context.paths.socket.clone(), version };
+    let socket = context.client.is_local().then(|| context.paths.socket.clone());
+    let status = Status { running: pid.is_some(), pid, socket, version };
     context.print(&status, |status| match (status.pid, &status.version) {
         (Some(pid), Some(version)) => {
-            format!("brained {version} is running: pid {pid}, socket {}", status.socket.display())
+            let socket = status.socket.as_ref().map(|path| format!(", socket {}", path.display()));
+            format!("brained {} is running: pid {pid}{}", text::inert(version), socket.unwrap_or_default())
         }
         _ => "brained is not running. Any command that needs it starts it.".into(),
     })?;

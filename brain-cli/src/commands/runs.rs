@@ -70,7 +70,11 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let (client, env) = (&context.client, context.environment());
         let report = match self {
-            Command::Run { request, detach, save } => {
+            Command::Run { mut request, detach, save } => {
+                if let Some(path) = request.config.take_if(|_| !client.is_local()) {
+                    // The file is on this machine. As with any file, no planner adds to it.
+                    (request.pipeline, request.no_plan) = (Some(Pipeline::read(&path)?), true);
+                }
                 let report = start(context, client.call(&StartRun { env, ..*request }), detach).await?;
                 if let (Some(path), Some(plan)) = (save, &report.plan) {
                     save_plan(&path, plan)?;

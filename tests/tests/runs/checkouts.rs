@@ -141,7 +141,10 @@ fn a_recycled_worktree_holds_nothing_of_its_last_run() {
     assert_eq!(world.sh("ls $BRAIN_HOME/spare-worktrees | wc -l | xargs"), "2");
 
     let body = "test $(ls $BRAIN_HOME/spare-worktrees | wc -l) = 0;  test ! -e build -a ! -e first; cat src/file-1.txt src/file-2.txt > second";
-    let agents = json!([agent("b", &format!("mark b; await c; {body}")), agent("c", "mark c; await b; test ! -e build -a ! -e first")]);
+    let agents = json!([
+        agent("b", &format!("mark b; await c; {body}")),
+        agent("c", "mark c; await b; test ! -e build -a ! -e first")
+    ]);
     assert_eq!(world.run(agents, &[]).exits(0).json()["files"], json!(["second"]));
     assert_eq!(world.read("second"), "texttext");
     world.brainctl(&["gc"]).exits(0).says("spare-worktrees");

@@ -7,10 +7,6 @@ use serde_json::json;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 
-pub const EXAMPLES: &str = "Examples:
-  brainctl init          write brain.toml at the project's root
-  brainctl init --print  only show it";
-
 #[derive(clap::Args)]
 pub struct Init {
     /// Print the file instead of writing it.

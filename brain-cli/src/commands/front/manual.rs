@@ -10,18 +10,13 @@ use std::path::PathBuf;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print the JSON Schema of pipeline files, or the OpenAPI document.
-    #[command(after_help = "Example:\n  brainctl schema > pipeline.schema.json")]
     Schema {
         #[arg(default_value = "pipeline")]
         of: Subject,
     },
     /// Print a shell's completion script.
-    #[command(
-        after_help = "Example:\n  brainctl completions fish > ~/.config/fish/completions/brainctl.fish"
-    )]
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder.
-    #[command(after_help = "Example:\n  brainctl man ~/.local/share/man/man1")]
     Man { folder: PathBuf },
 }
 
@@ -49,7 +44,7 @@ impl Command {
             }
             Command::Man { folder } => {
                 std::fs::create_dir_all(&folder)
-                    .and_then(|()| clap_mangen::generate_to(crate::command_line(), &folder))
+                    .and_then(|()| clap_mangen::generate_to(crate::help::with_examples(), &folder))
                     .map_err(|error| {
                         Error::invalid(format!("cannot write to {}: {error}", folder.display()))
                             .hint("Name a folder that you can write.")
@@ -68,7 +63,6 @@ fn pipeline_schema() -> Value {
     for (key, value) in schema::plain(<Pipeline as schemars::JsonSchema>::json_schema) {
         document[key] = value;
     }
-    document["properties"]["$schema"] = json!({ "type": "string" });
     close_objects(&mut document);
     document
 }
@@ -78,6 +72,8 @@ fn close_objects(schema: &mut Value) {
     let Some(keys) = schema.as_object_mut() else { return };
     if let Some(Value::Object(properties)) = keys.get_mut("properties") {
         properties.values_mut().for_each(close_objects);
+        // `$schema`, `_comment` and `//` are remarks.
+        keys.insert("patternProperties".into(), json!({ "^[$_/#]": {} }));
         keys.insert("additionalProperties".into(), false.into());
     }
     keys.get_mut("items").into_iter().for_each(close_objects);

@@ -11,10 +11,8 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Open the dashboard in a browser.
-    #[command(after_help = ui::EXAMPLES)]
     Ui(ui::Ui),
     /// Write a commented brain.toml from what is detected in the project.
-    #[command(after_help = init::EXAMPLES)]
     Init(init::Init),
     #[command(flatten)]
     Manual(manual::Command),

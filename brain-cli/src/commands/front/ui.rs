@@ -7,11 +7,6 @@ use brain_proto::{Result, env};
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
-pub const EXAMPLES: &str = "Examples:
-  brainctl ui                     open the dashboard
-  brainctl ui --port 7070 --json  print its address and token, for an SSH forward or a script
-  brainctl ui --close             close the port and forget the token";
-
 #[derive(clap::Args)]
 pub struct Ui {
     /// Listen on this port of 127.0.0.1, instead of the last one or a free one.

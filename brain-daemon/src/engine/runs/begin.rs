@@ -184,11 +184,7 @@ fn read_pipeline(caller: &Caller, options: &StartRun) -> Result<Pipeline> {
     let Some(path) = options.config.as_ref().map(|path| caller.path(path)) else {
         return Ok(options.pipeline.clone().unwrap_or_default());
     };
-    let absent = || {
-        Error::invalid(format!("there is no file {}", path.display()))
-            .hint("Check the path given to --config.")
-    };
-    let pipeline: Pipeline = document::settings(&path, document::read_value(&path)?.ok_or_else(absent)?)?;
+    let pipeline = Pipeline::read(&path)?;
     if pipeline.task.is_none() && options.task.is_none() && roster::phases(&pipeline).is_empty() {
         return Err(document::in_file(
             &path,

@@ -1,8 +1,10 @@
 //! The pipeline file: brain-mcp's format, with a few additions.
 
+use crate::{Error, Result, document};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::path::Path;
 
 /// Phases that run in order, with a gate after each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -11,6 +13,7 @@ pub struct Pipeline {
     /// The goal, and the task of each agent that has none of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
+    /// The model of each agent that names none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     /// The runner of each agent that names none.
@@ -39,6 +42,16 @@ pub struct Pipeline {
     pub unused: Unused,
 }
 
+impl Pipeline {
+    pub fn read(path: &Path) -> Result<Pipeline> {
+        let absent = || {
+            Error::invalid(format!("there is no file {}", path.display()))
+                .hint("Check the path given to --config.")
+        };
+        document::settings(path, document::read_value(path)?.ok_or_else(absent)?)
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Phase {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,8 +71,10 @@ pub struct Phase {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PipelineAgent {
     pub name: String,
+    /// What it is to do, if not the pipeline's task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
+    /// Who it is to be; this goes into its prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
     /// Its scope: files, folders and globs.

@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# What the scripts that install outside tools share. The sourcing script's first argument may name the folder.
+
+tools=${1:-${BRAIN_TEST_TOOLS:-$HOME/.cache/brain-test-tools}}
+mkdir -p "$tools/bin"
+export PATH="$tools/bin:$PATH"
+
+# once NAME COMMAND...: runs COMMAND with an empty folder as $prefix, unless it already has.
+once() {
+  prefix="$tools/$1"
+  shift
+  if [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ]; then
+    echo "installing $*" >&2
+    rm -rf "$prefix"
+    "$@"
+    echo "$*" >"$prefix/.installed"
+  fi
+}
+link() { for program in "$@"; do ln -sf "$prefix/$program" "$tools/bin/"; done; }
+
+from_conda() { micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@"; }
+from_npm() { npm install --silent --no-audit --no-fund --prefix "$prefix" "$@"; }
+from_pypi() { python3 -m venv "$prefix" && "$prefix/bin/pip" install --quiet "$@"; }
+
+install_node() {
+  once node from_conda nodejs=22.22.3
+  link bin/node bin/npm bin/npx
+}
+install_typescript() {
+  once typescript from_npm typescript@7.1.2
+  link node_modules/.bin/tsc
+}
