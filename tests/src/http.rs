@@ -52,12 +52,16 @@ impl Connection {
 
     /// Calls an operation. An empty `agent` is the user.
     pub fn call(&mut self, room: &str, agent: &str, operation: &str, arguments: &Value) -> io::Result<Reply> {
-        let encoded = |text: &str| text.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
-        self.request(
-            &format!("POST /v1/{operation}?room={}&agent={}", encoded(room), encoded(agent)),
-            "",
-            &arguments.to_string(),
-        )
+        let query = serde_urlencoded::to_string([("room", room), ("agent", agent)]).unwrap();
+        self.request(&format!("POST /v1/{operation}?{query}"), "", &arguments.to_string())
+    }
+
+    /// The reply of a call that must succeed.
+    #[track_caller]
+    pub fn expect(&mut self, room: &str, agent: &str, operation: &str, arguments: &Value) -> Value {
+        let reply = self.call(room, agent, operation, arguments).unwrap();
+        assert_eq!(reply.status, 200, "{operation}: {}", reply.body);
+        reply.json()
     }
 
     /// The next server-sent event's data.

@@ -2,13 +2,14 @@
 
 mod http;
 pub mod model;
+pub mod process;
 mod programs;
 pub mod runs;
 mod shim;
 mod world;
 
 pub use http::{Connection, Reply};
-pub use programs::{program, real_tools};
+pub use programs::{program, real_tools, repository};
 pub use shim::Shim;
 pub use world::{Output, World};
 
@@ -46,4 +47,12 @@ pub fn assert_checked_in(path: &str, actual: &str) {
         std::fs::read_to_string(&file).is_ok_and(|stored| stored == actual),
         "{path} is out of date; run the tests with BRAIN_BLESS=1"
     );
+}
+
+/// Raises this process's limit on open files as far as it may.
+pub fn allow_many_descriptors() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum.or(Some(10_240));
+    let _ = setrlimit(Resource::Nofile, limit);
 }

@@ -1,0 +1,55 @@
+//! The benchmarks of docs/performance.md. Each works in a scratch home and prints a Markdown table.
+
+mod calls;
+mod figures;
+mod growth;
+mod runs;
+mod servers;
+mod soak;
+mod socket;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Benchmark {
+    /// Tool calls over MCP, beside brain-mcp's.
+    Calls {
+        /// The command that starts brain-mcp, with absolute paths.
+        #[arg(long)]
+        peer: Option<String>,
+    },
+    /// Whole runs of instant scripted agents, beside Sigbound's.
+    Runs {
+        /// Sigbound's program.
+        #[arg(long)]
+        peer: Option<String>,
+        #[arg(long, default_value_t = 2000)]
+        files: usize,
+        #[arg(long, num_args = 1.., default_values_t = [4, 16, 64])]
+        agents: Vec<usize>,
+        #[arg(long, default_value_t = 3)]
+        repeats: usize,
+    },
+    /// Many connections to the socket, and the time to wake a reader.
+    Socket,
+    /// The same calls on a database, and on one ten times its size.
+    Growth,
+    /// Runs and 50 agents for a long time.
+    Soak {
+        #[arg(long, default_value_t = 20)]
+        minutes: u64,
+    },
+}
+
+fn main() {
+    brain_tests::allow_many_descriptors();
+    match Benchmark::parse() {
+        Benchmark::Calls { peer } => calls::measure(peer.as_deref()),
+        Benchmark::Runs { peer, files, agents, repeats } => {
+            runs::measure(peer.as_deref(), files, &agents, repeats)
+        }
+        Benchmark::Socket => socket::measure(),
+        Benchmark::Growth => growth::measure(),
+        Benchmark::Soak { minutes } => soak::measure(minutes),
+    }
+}
