@@ -28,6 +28,7 @@ pub trait Task: Operation {
 /// Picks up where the last daemon left off, and starts the upkeep.
 pub async fn start(app: &Arc<App>) -> Result<()> {
     daemon::apply_settings(app);
+    crate::host::git::wait_for_strays(&app.paths).await;
     leases::start_grace(app).await?;
     coordination::start(app);
     memory::start(app);

@@ -125,9 +125,11 @@ pub fn count_by_status(view: &View) -> Result<Vec<(String, i64)>> {
 impl Read for ListRuns {
     fn run(self, view: &View, caller: &Caller) -> Result<Vec<RunSummary>> {
         let sql = "SELECT state FROM runs WHERE (? OR room = ?) AND tournament IS NULL ORDER BY created_at DESC LIMIT ?";
-        view.all(sql, (self.all_rooms, &caller.room, self.limit.unwrap_or(50).min(1000)), |row| {
-            Ok(super::report::summary(&row.get::<_, Json<Run>>(0)?.0))
-        })
+        let runs = view.all(sql, (self.all_rooms, &caller.room, self.limit.unwrap_or(50).min(1000)), |row| {
+            // One damaged row must not hide the others; `show` says what is wrong with it.
+            Ok(row.get(0).ok().map(|Json(run)| super::report::summary(&run)))
+        });
+        Ok(runs?.into_iter().flatten().collect())
     }
 }
 

@@ -214,6 +214,8 @@ pub async fn undo(workshop: &Workshop, run: &Run, landing: &Landing) -> Result<(
     let _turn = lock_checkout(&workshop.app, &run.origin.folder).await;
     let now = present(workshop, landing.committed).await?;
     let merged = git.apply(&now, &landing.after, &landing.before).await?;
+    // As with a landing, a ref written beforehand shows that the last daemon was in the middle of this.
+    let intent = format!("refs/brain/{}/undo.{}", run.id, run.epoch);
     if !merged.conflicts.is_empty() {
         return Err(Error::conflict(format!(
             "the run cannot be taken back without losing later changes to {}",
@@ -222,11 +224,16 @@ pub async fn undo(workshop: &Workshop, run: &Run, landing: &Landing) -> Result<(
         .hint(format!("Nothing was changed. `brainctl diff {}` shows what to take back by hand.", run.id)));
     }
     if merged.tree == git.tree_of(&now).await? {
+        if let Some(undone) = git.resolve(&intent).await?
+            && (!landing.committed || git.is_ancestor(&undone, &now).await?)
+        {
+            return Ok(());
+        }
         return Err(Error::conflict("the run's changes are not in the checkout")
             .hint("Check out the branch that it landed on."));
     }
     let message = format!("Undo \"{}\"\n\nBrain-Run: {}", text::headline(&message(run), 64), run.id);
     let after = commit(git, landing.committed, &merged.tree, &[&now], &message).await?;
-    git.set_refs(&[(&format!("refs/brain/{}/undo.{}", run.id, run.epoch), &after)]).await?;
+    git.set_refs(&[(&intent, &after)]).await?;
     change_checkout(workshop, Landing { before: now, after, committed: landing.committed }).await.map(drop)
 }

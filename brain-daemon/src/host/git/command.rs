@@ -164,7 +164,7 @@ impl Invocation {
 
     pub async fn output(mut self) -> Result<Output> {
         let _slot = RUNNING.acquire().await;
-        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let stdin = if self.input.is_some() { Stdio::piped() } else { super::strays::no_input() };
         let mut child = self
             .command
             .stdin(stdin)

@@ -5,6 +5,7 @@ mod command;
 mod objects;
 mod pool;
 mod snapshot;
+mod strays;
 mod submodules;
 mod worktree;
 
@@ -13,6 +14,7 @@ pub use command::{Git, REPOSITORY_VARIABLES};
 pub use objects::{FileChange, Merged};
 pub use pool::Pool;
 pub use snapshot::Ignores;
+pub use strays::wait_for_strays;
 pub use worktree::{Saved, Worktree};
 
 /// An object's full name.
