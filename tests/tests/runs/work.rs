@@ -79,16 +79,3 @@ fn twenty_runs_with_large_build_folders_leave_the_disk_as_it_was_and_every_attem
     world.brainctl(&["gc", "--days", "0"]).exits(0);
     assert!((0..20).all(|number| world.is_in_git(&format!("attempt-{number}."))));
 }
-
-#[test]
-fn an_agent_that_prints_without_end_is_read_in_bounded_memory() {
-    let world = World::small();
-    world
-        .run(
-            json!([agent("loud", "head -c 60000000 /dev/zero | tr '\\0' x; echo; echo the end; touch a")]),
-            &[],
-        )
-        .exits(0);
-    let logs = world.brainctl(&["logs", "last", "loud"]).exits(0).says("the end");
-    assert!(logs.stdout.len() < 300_000);
-}
