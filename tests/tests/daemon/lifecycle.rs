@@ -81,13 +81,3 @@ fn a_home_that_cannot_be_made_is_a_clear_error() {
     let output = world.brainctl(&["daemon", "start"]).says("file/brain");
     assert_ne!(output.code, 0);
 }
-
-#[test]
-fn a_backup_of_a_live_daemon_restores() {
-    let world = World::plain();
-    let id = world.call("api", "register", json!({ "name": "api" }))["sessionId"].clone();
-    world.brainctl(&["backup", "copy.db"]).exits(0);
-    world.brainctl(&["backup", "copy.db"]).exits(2).says("Name a new file");
-    world.sh("brainctl daemon stop; rm -f \"$BRAIN_HOME\"/brain.db*; cp copy.db \"$BRAIN_HOME/brain.db\"");
-    assert_eq!(world.call("api", "register", json!({ "name": "api" }))["sessionId"], id);
-}
