@@ -51,7 +51,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("brain", brain_proto::VERSION))
-            .with_instructions(tools::INSTRUCTIONS)
+            .with_instructions(self.toolset.instructions())
     }
 
     async fn list_tools(

@@ -18,6 +18,7 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + 'static 
 #[derive(Debug, Clone, Copy)]
 pub struct Traits {
     pub worker: bool,
+    pub entrant: bool,
     pub listed: bool,
     pub tool: bool,
     pub read_only: bool,
@@ -31,6 +32,7 @@ pub struct Traits {
 impl Traits {
     pub const DEFAULT: Traits = Traits {
         worker: false,
+        entrant: false,
         listed: true,
         tool: true,
         read_only: false,
@@ -44,6 +46,11 @@ impl Traits {
     /// Part of the set that every working agent may call.
     pub const fn worker(self) -> Self {
         Traits { worker: true, ..self }
+    }
+
+    /// Part of the set for a tournament's competitors, so it must show them nothing of each other.
+    pub const fn entrant(self) -> Self {
+        Traits { entrant: true, ..self }
     }
 
     /// A tool that answers when called but costs no tokens in the list.

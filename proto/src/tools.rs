@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 word_enum! {
     /// Which tools an agent is offered, and may call if the daemon started it.
-    Toolset { Worker = "worker", Full = "full" }
+    Toolset { Entrant = "entrant", Worker = "worker", Full = "full" }
 }
 
 impl Toolset {
@@ -15,8 +15,22 @@ impl Toolset {
         crate::env::var("BRAIN_TOOLS").and_then(|name| name.parse().ok()).unwrap_or(Toolset::Full)
     }
 
+    /// The same, but never more than the worker set.
+    pub fn of_started_agent() -> Toolset {
+        Toolset::from_env().min(Toolset::Worker)
+    }
+
     pub fn includes(self, traits: &operation::Traits) -> bool {
-        self == Toolset::Full || traits.worker
+        match self {
+            Toolset::Entrant => traits.entrant,
+            Toolset::Worker => traits.worker,
+            Toolset::Full => true,
+        }
+    }
+
+    /// What an MCP server tells the model about itself.
+    pub fn instructions(self) -> &'static str {
+        if self == Toolset::Entrant { FOR_ENTRANTS } else { INSTRUCTIONS }
     }
 
     /// The entries of `tools/list`.
@@ -29,8 +43,9 @@ impl Toolset {
     }
 }
 
-/// What an MCP server tells the model about itself.
-pub const INSTRUCTIONS: &str = "Brain coordinates the agents that work on this project. Read peers' contracts \
+const FOR_ENTRANTS: &str = "Brain runs the tournament that you compete in. Post your progress with hub_board, and \
+    pulse now and then: a pulse delivers the user's messages.";
+const INSTRUCTIONS: &str = "Brain coordinates the agents that work on this project. Read peers' contracts \
     before you code against them and publish your own, claim a file before you edit outside your scope, and \
     pulse now and then: a pulse delivers your messages.";
 

@@ -22,7 +22,7 @@ impl Interrupt {
         signal(SignalKind::interrupt()).map(Interrupt::Cancels).context("watch for Ctrl-C")
     }
 
-    async fn pressed(&mut self) {
+    pub async fn pressed(&mut self) {
         match self {
             Interrupt::Cancels(signal) => drop(signal.recv().await),
             Interrupt::Leaves => std::future::pending().await,

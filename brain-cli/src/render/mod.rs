@@ -3,7 +3,7 @@
 
 mod coordination;
 pub mod generic;
-mod hub;
+pub mod hub;
 pub mod live;
 mod memory;
 pub mod run;
@@ -49,7 +49,7 @@ pub fn reply(operation: &str, reply: &Value) -> String {
         return String::new();
     }
     let reply = &generic::defused(reply);
-    let renderers = [coordination::reply, memory::reply, run::reply, hub::reply];
+    let renderers = [coordination::reply, memory::reply, run::reply];
     let special = renderers.iter().find_map(|render| render(operation, reply));
     special.unwrap_or_else(|| generic::value(reply))
 }

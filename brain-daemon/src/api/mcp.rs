@@ -71,7 +71,7 @@ impl Caller {
                 "protocolVersion": PROTOCOLS.iter().find(|known| params["protocolVersion"] == **known).unwrap_or(&PROTOCOLS[0]),
                 "capabilities": { "tools": {} },
                 "serverInfo": { "name": "brain", "version": VERSION },
-                "instructions": tools::INSTRUCTIONS,
+                "instructions": self.toolset().instructions(),
             }),
             "ping" => json!({}),
             "tools/list" => json!({ "tools": self.toolset().definitions() }),

@@ -4,6 +4,7 @@ use super::Caller;
 use super::identity::{PERSON, person_id};
 use crate::store::View;
 use brain_proto::text::{clip, closest, list};
+use brain_proto::tools::Toolset;
 use brain_proto::{Error, Result};
 use rusqlite::Params;
 
@@ -59,6 +60,13 @@ pub fn find(view: &View, caller: &Caller, given: &str) -> Result<Option<Address>
     let given = given.trim();
     if given == PERSON {
         return Ok(Some(Address::person(&caller.room)));
+    }
+    if caller.toolset == Toolset::Entrant {
+        // The refusal is the same for every name, so that it shows nothing of who else competes.
+        return match given == caller.name || given == caller.id {
+            true => by_id(view, &caller.id),
+            false => Err(Error::forbidden("a competitor can reach only `user`").hint("Work on your own.")),
+        };
     }
     let mut named = select(view, "room = ? AND name = ? ORDER BY +created_at DESC", (&caller.room, given))?;
     if let Some(nearest) = named.iter().map(|agent| agent.distance(caller)).min() {

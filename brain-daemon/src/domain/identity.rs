@@ -65,6 +65,11 @@ impl Contact {
     }
 }
 
+/// The user, as whom Brain acts in a room.
+pub fn person_in(room: &str) -> Caller {
+    Contact { room: room.into(), cwd: room.into(), name: None, session: None, shim: None }.person()
+}
+
 /// The person's id is derived, so that reading and being written to need no row beforehand.
 pub fn person_id(room: &str) -> String {
     format!("{PERSON}-{}", fingerprint(room))

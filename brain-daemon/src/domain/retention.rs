@@ -75,8 +75,7 @@ const FINISHED: [(&str, &str, &str); 5] = [
          AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE agent_id = agents.id)
          AND NOT EXISTS (SELECT 1 FROM claims WHERE owner_id = agents.id AND released_at IS NULL)
          AND NOT EXISTS (SELECT 1 FROM plan_tasks WHERE agent_id = agents.id AND status = 'running'),
-         retired AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run)
-         AND NOT EXISTS (SELECT 1 FROM tournaments WHERE tournaments.id = run))",
+         retired AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run))",
     ),
 ];
 

@@ -3,6 +3,7 @@
 pub mod blame;
 pub mod checkers;
 pub mod config;
+pub mod embedded;
 pub mod files;
 pub mod git;
 pub mod hub;

@@ -93,6 +93,7 @@ fn describe(page: &mut String, spec: &Spec) {
     let ((description, arguments), traits) = (schema::arguments(spec), spec.traits);
     let notes = [
         (traits.worker, "worker set"),
+        (traits.entrant, "entrant set"),
         (!traits.listed, "not listed"),
         (traits.read_only, "read-only"),
         (traits.destructive, "destructive"),

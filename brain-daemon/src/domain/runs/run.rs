@@ -22,6 +22,8 @@ pub struct Run {
     pub lineage: String,
     /// The tournament that it is an entry or the judge of.
     pub tournament: Option<String>,
+    /// Its branch, where that is not `brain/ID`.
+    pub named_branch: Option<String>,
     /// The agent to tell when it ends.
     pub started_by: Option<String>,
     /// A stored plan whose tasks are its members.
@@ -144,7 +146,7 @@ pub struct Ending {
 
 impl Run {
     pub fn branch(&self) -> String {
-        format!("brain/{}", self.id)
+        self.named_branch.clone().unwrap_or_else(|| format!("brain/{}", self.id))
     }
 
     /// Whose claims and contracts its agents share.

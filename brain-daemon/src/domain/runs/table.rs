@@ -54,7 +54,11 @@ pub fn enrol(tx: &mut Tx, run: &Run, first: usize) -> Result<()> {
 /// Competitors get no way to look at each other.
 pub fn toolset(run: &Run, runner: &Runner, read_only: bool) -> Toolset {
     let has_shell = run.settings.yolo || matches!(runner, Runner::Command(_));
-    if has_shell && !read_only && run.tournament.is_none() { Toolset::Full } else { Toolset::Worker }
+    match run.tournament {
+        Some(_) => Toolset::Entrant,
+        None if has_shell && !read_only => Toolset::Full,
+        None => Toolset::Worker,
+    }
 }
 
 pub fn load(view: &View, id: &str) -> Result<Run> {

@@ -1,9 +1,38 @@
-//! Tournaments.
+//! Carries tournaments out. Each attempt and each asking of the judge is a run, and so has a keeper,
+//! recovery and the gate. One `driver` per busy tournament does the rest, a stage at a time.
+
+mod create;
+mod driver;
+mod entries;
+mod judge;
+mod measure;
+mod merge;
+mod requests;
+mod status;
 
 use super::App;
+use crate::domain::hub::{Tournament, table};
+use crate::store::Tx;
 use brain_proto::Result;
-use std::sync::Arc;
 
-pub async fn adopt_all(_app: &Arc<App>) -> Result<()> {
-    Ok(())
+pub use driver::adopt_all;
+
+async fn load(app: &App, id: &str) -> Result<Tournament> {
+    let id = id.to_owned();
+    app.store.read(move |view| table::load(view, &id)).await
+}
+
+/// Changes the tournament as it is stored now, which a request may have changed meanwhile.
+async fn update(
+    app: &App,
+    id: &str,
+    change: impl FnOnce(&mut Tournament, &mut Tx) -> Result<()> + Send + 'static,
+) -> Result<Tournament> {
+    let id = id.to_owned();
+    let updated = app.store.write(move |tx| {
+        let mut tournament = table::load(tx, &id)?;
+        change(&mut tournament, tx)?;
+        table::save(tx, &tournament).map(|()| tournament)
+    });
+    updated.await
 }

@@ -22,6 +22,9 @@ use std::sync::Arc;
 pub struct Extras {
     /// Start from this state of the checkout instead of its present one.
     pub origin: Option<Origin>,
+    /// A descendant of the origin's base for the agents to start from.
+    pub start: Option<String>,
+    pub branch: Option<String>,
     pub tournament: Option<String>,
     /// The agents only read, and the result is what they answer.
     pub read_only: bool,
@@ -133,6 +136,7 @@ async fn assemble(
         room: earlier.as_ref().map_or(&caller.room, |earlier| &earlier.room).clone(),
         task,
         tournament: extras.tournament.clone(),
+        named_branch: extras.branch.clone(),
         started_by: extras.started_by.clone(),
         plan_id: extras.plan_id.clone(),
         goal: goal(&options, &extras),
@@ -153,7 +157,8 @@ async fn assemble(
     if fixed_origin.is_none() {
         run.origin.capture(&workshop.git, &workshop.ignores).await?;
     }
-    run.head = unlanded.and_then(|earlier| earlier.result.clone()).unwrap_or_else(|| run.origin.base.clone());
+    let start = unlanded.and_then(|earlier| earlier.result.clone()).or(extras.start.clone());
+    run.head = start.unwrap_or_else(|| run.origin.base.clone());
     run.start = run.head.clone();
 
     match &earlier {
@@ -309,7 +314,7 @@ fn follow_up(run: &mut Run, earlier: &Run, names: &[String]) -> Result<()> {
     Ok(())
 }
 
-async fn prepare_gate(run: &mut Run, workshop: &Workshop) -> Result<()> {
+pub async fn prepare_gate(run: &mut Run, workshop: &Workshop) -> Result<()> {
     if !run.settings.gate {
         run.checks.clear();
     } else if run.settings.detect {
@@ -326,7 +331,7 @@ async fn prepare_gate(run: &mut Run, workshop: &Workshop) -> Result<()> {
 }
 
 /// Notes what the user should know before the agents start.
-async fn describe(run: &mut Run, workshop: &Workshop) -> Result<()> {
+pub async fn describe(run: &mut Run, workshop: &Workshop) -> Result<()> {
     super::panes::check(run, &workshop.env);
     if run.settings.shared {
         return Ok(());

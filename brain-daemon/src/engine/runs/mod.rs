@@ -20,6 +20,7 @@ pub mod settings;
 mod trials;
 mod work;
 
+pub use fleet::admit;
 pub use integrate::rules;
 
 use super::workshop::Workshop;

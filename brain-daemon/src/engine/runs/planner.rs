@@ -4,10 +4,10 @@ use super::settings::Casting;
 use crate::domain::runs::{Member, Run, State, prompt, roster};
 use crate::engine::coordination::workflow;
 use crate::engine::workshop::Workshop;
+use crate::host::embedded;
 use crate::host::runners::Runner;
 use brain_proto::ops::Pipeline;
 use brain_proto::{Error, Result, loose, text};
-use serde_json::Value;
 
 const MAX_PLANNED_AGENTS: usize = 6;
 
@@ -52,16 +52,8 @@ pub async fn adopt(workshop: &Workshop, run: &Run) -> Result<Run> {
 
 /// The last JSON object in the answer that has the shape of a plan.
 fn read_plan(answer: &str) -> Result<Pipeline> {
-    let (mut rest, mut found) = (answer, None);
-    while let Some(start) = rest.find('{') {
-        let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
-        let plan = values
-            .next()
-            .and_then(Result::ok)
-            .filter(|value| value["agents"].is_array() || value["phases"].is_array());
-        rest = &rest[start + if plan.is_some() { values.byte_offset() } else { 1 }..];
-        found = plan.or(found);
-    }
+    let mut objects = embedded::objects(answer).into_iter().map(|(_, value)| value);
+    let found = objects.rfind(|value| value["agents"].is_array() || value["phases"].is_array());
     let pipeline: Pipeline =
         loose::from_value(found.ok_or_else(|| Error::invalid("its answer holds no JSON plan"))?)?;
     let agents: Vec<_> = roster::phases(&pipeline).into_iter().flat_map(|phase| phase.agents).collect();

@@ -95,7 +95,7 @@ pub fn named(commands: &[String]) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn check_command(field: &str, command: &str) -> Result<()> {
+pub fn check_command(field: &str, command: &str) -> Result<()> {
     if command.trim().is_empty() || command.contains('\0') {
         return Err(Error::invalid(format!("`{field}` is empty or is no command"))
             .hint("Give a shell command, or leave it out."));
@@ -104,7 +104,7 @@ fn check_command(field: &str, command: &str) -> Result<()> {
     Error::check_size(field, command, 100_000)
 }
 
-fn seconds(field: &str, value: f64) -> Result<f64> {
+pub fn seconds(field: &str, value: f64) -> Result<f64> {
     if value.is_finite() && value >= 0.0 {
         return Ok(value);
     }

@@ -25,7 +25,7 @@ macro_rules! pattern {
         &*PATTERN
     }};
 }
-use pattern;
+pub(super) use pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

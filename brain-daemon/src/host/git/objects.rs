@@ -20,6 +20,11 @@ impl FileChange {
         self.old_mode == "000000"
     }
 
+    pub fn reversed(&self) -> FileChange {
+        let FileChange { path, old_mode, new_mode, old, new } = self.clone();
+        FileChange { path, old_mode: new_mode, new_mode: old_mode, old: new, new: old }
+    }
+
     pub fn is_submodule(&self) -> bool {
         self.new_mode == "160000"
     }
@@ -123,6 +128,12 @@ impl Git {
         Ok(entries.iter().filter_map(rewritten).collect())
     }
 
+    /// Lines added and removed. A binary file counts as a hundred.
+    pub async fn lines_changed(&self, from: &str, to: &str) -> Result<u64> {
+        let listing = self.run(["diff-tree", "-r", "-M", "--numstat", from, to]).await?;
+        Ok(listing.lines().flat_map(|line| line.split('\t').take(2)).map(|count| count.parse().unwrap_or(50)).sum())
+    }
+
     /// A patch with `context` lines around each change, limited to `paths` if any are given.
     pub async fn patch(&self, from: &str, to: &str, context: u32, paths: &[String]) -> Result<String> {
         let context = format!("-U{context}");
@@ -174,6 +185,11 @@ impl Git {
         if paths.len() < changes.len() || paths.iter().any(under_another) || changes.iter().any(needs_merge) {
             return Ok(None);
         }
+        self.with_changes(base, changes).await.map(Some)
+    }
+
+    /// The tree of `base` with each path as its change leaves it, whatever was there.
+    pub async fn with_changes(&self, base: &str, changes: &[&FileChange]) -> Result<Oid> {
         let scratch = tempfile::tempdir().context("make a scratch folder")?;
         let index = scratch.path().join("index");
         let entries: String = changes
@@ -182,6 +198,6 @@ impl Git {
             .collect();
         self.command(["read-tree", base]).index(&index).checked().await?;
         self.command(["update-index", "-z", "--index-info"]).index(&index).input(entries).checked().await?;
-        self.command(["write-tree"]).index(&index).text().await.map(Some)
+        self.command(["write-tree"]).index(&index).text().await
     }
 }

@@ -1,1 +1,6 @@
-//! Tournaments: evaluators and templates.
+//! Tournaments: what an evaluator prints, which files make it up, and the templates.
+
+pub mod freeze;
+pub mod metric;
+pub mod quantity;
+pub mod templates;

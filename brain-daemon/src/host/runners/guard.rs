@@ -115,7 +115,7 @@ impl Guard {
     /// Calls one of the worker tools for the agent, as the shim would.
     pub async fn call_tool(&self, name: &str, arguments: Object) -> brain_proto::Result<String> {
         let spec = tools::find(name)?;
-        let client = self.client.as_ref().filter(|_| Toolset::Worker.includes(&spec.traits));
+        let client = self.client.as_ref().filter(|_| Toolset::of_started_agent().includes(&spec.traits));
         let client = client.ok_or_else(|| Error::forbidden(format!("`{name}` is not among your tools")))?;
         Ok(String::from_utf8_lossy(&client.call_spec(spec, arguments).await?).into_owned())
     }

@@ -31,14 +31,14 @@ macro_rules! coordination_table {
         $then! {
             write "register" Register => Registered [worker];
             read "sessions" Sessions => Vec<Session> [read_only];
-            read "status" Status => OwnStatus [worker, read_only];
-            write "pulse" Pulse => Pulsed [worker, positional(&["status", "progress"])];
+            read "status" Status => OwnStatus [worker, entrant, read_only];
+            write "pulse" Pulse => Pulsed [worker, entrant, positional(&["status", "progress"])];
             read "agents" Agents => Roster [worker, read_only];
 
             write "post" Post => Posted [worker];
             task "read" ReadChannel => Vec<Message> [worker, read_only, positional(&["channel"])];
-            write "dm" Dm => DmSent [worker];
-            wait "inbox" Inbox => Vec<DirectMessage> [worker];
+            write "dm" Dm => DmSent [worker, entrant];
+            wait "inbox" Inbox => Vec<DirectMessage> [worker, entrant];
             read "channels" Channels => Vec<Channel> [person, read_only];
             read "dms" Dms => Vec<DirectMessage> [person, read_only];
 
@@ -68,8 +68,8 @@ macro_rules! coordination_table {
             write "context_push" ContextPush => Pushed [worker];
             read "context_get" ContextGet => Ledger [read_only];
             read "context_summary" ContextSummary => LedgerSummary [read_only, positional(&["session_id"])];
-            write "checkpoint" Checkpoint => CheckpointSaved [worker];
-            read "checkpoint_restore" CheckpointRestore => Restored [worker, read_only, positional(&["session_id"])];
+            write "checkpoint" Checkpoint => CheckpointSaved [worker, entrant];
+            read "checkpoint_restore" CheckpointRestore => Restored [worker, entrant, read_only, positional(&["session_id"])];
 
             read "metrics" Metrics => MetricsReport [read_only, positional(&["agent_name"])];
             write "metric_record" MetricRecord => MetricRecorded [];

@@ -11,7 +11,9 @@ word_enum! {
 
 word_enum! {
     /// A finer state. At `ready`, `decided` and `closed` a tournament waits for a person.
+    #[derive(Default)]
     HubStage {
+        #[default]
         Baseline = "baseline", Ready = "ready", Working = "working", Scoring = "scoring", Judging = "judging",
         Decided = "decided", Merging = "merging", Closing = "closing", Closed = "closed",
     }
@@ -47,7 +49,7 @@ pub struct HubReport {
     pub state: HubState,
     /// The entry that was merged, or else the one that would be.
     pub winner: Option<String>,
-    /// The median of `baseline_samples`.
+    /// The median of `baseline_samples`: the value before the first round.
     pub baseline: Option<f64>,
     /// Best first, of the last round that had a winner.
     pub ranking: Vec<Ranked>,
@@ -85,6 +87,20 @@ pub struct HubReport {
     pub tokens: Option<u64>,
     pub cost_usd: Option<f64>,
     pub created_at: Timestamp,
+}
+
+/// A measurement to about six significant digits, with its unit.
+pub fn figure(value: f64, unit: Option<&str>) -> String {
+    let number = match format!("{value:.5e}").parse().unwrap_or(value) {
+        _ if (1e5..1e15).contains(&value.abs()) => format!("{value:.0}"),
+        rounded if value == 0.0 || (1e-6..1e5).contains(&value.abs()) => f64::to_string(&rounded),
+        rounded => format!("{rounded:e}"),
+    };
+    match unit {
+        Some("%") => number + "%",
+        Some(unit) => format!("{number} {unit}"),
+        None => number,
+    }
 }
 
 impl HubReport {

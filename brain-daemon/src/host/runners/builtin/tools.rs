@@ -38,7 +38,7 @@ pub fn offered(rules: &Rules) -> Vec<Tool> {
         tool("edit_file", "Replace the one place where `old` occurs in a file.", &["path", "old", "new"]),
         tool("shell", &shell, &["command"]),
     ]);
-    tools.extend(Toolset::Worker.definitions().iter().map(|definition| Tool {
+    tools.extend(Toolset::of_started_agent().definitions().iter().map(|definition| Tool {
         name: string(&definition["name"]),
         description: string(&definition["description"]),
         parameters: definition["inputSchema"].clone(),
