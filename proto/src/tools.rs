@@ -55,7 +55,7 @@ fn definition(spec: &Spec, toolset: Toolset) -> Value {
         properties.retain(|_, property| {
             let is_rare =
                 property.as_object_mut().and_then(|keys| keys.shift_remove("x-full-only")).is_some();
-            toolset == Toolset::Full || !is_rare
+            (toolset == Toolset::Full || !is_rare) && property.get("x-unlisted").is_none()
         });
     }
     // A model needs the first paragraph only; the rest is for `--help` and the reference.

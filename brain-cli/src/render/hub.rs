@@ -7,9 +7,15 @@ use brain_proto::text::{self, headline, inert};
 pub fn summary(report: &HubReport) -> String {
     let is_ranked = !report.ranking.is_empty();
     let graph = report.graph.iter().filter(|graph| !graph.is_empty());
-    let graph = graph.map(|graph| format!("{}\nFrontier: {}", inert(graph), text::list(&report.frontier, 20)));
+    let graph =
+        graph.map(|graph| format!("{}\nFrontier: {}", inert(graph), text::list(&report.frontier, 20)));
     let parts = [
-        Some([title(report), terms(report), baseline(report).unwrap_or_default()].join("\n").trim_end().to_owned()),
+        Some(
+            [title(report), terms(report), baseline(report).unwrap_or_default()]
+                .join("\n")
+                .trim_end()
+                .to_owned(),
+        ),
         (!report.attempts.is_empty() && (report.busy || !is_ranked)).then(|| attempts(report)),
         is_ranked.then(|| ranking(report)),
     ];
@@ -22,24 +28,37 @@ fn title(report: &HubReport) -> String {
 
 fn terms(report: &HubReport) -> String {
     let mut lines = vec![match (&report.eval, &report.metric, report.direction) {
-        (Some(eval), Some(metric), Some(way)) => format!("Metric    {metric} from `{}`; {way} is better", headline(eval, 100)),
+        (Some(eval), Some(metric), Some(way)) => {
+            format!("Metric    {metric} from `{}`; {way} is better", headline(eval, 100))
+        }
         _ => "Metric    none; a judge decides".into(),
     }];
     let can_be_changed = report.state == HubState::Init;
     let advice = |text| if can_be_changed { text } else { "" };
     match report.frozen.is_empty() {
-        true => lines.extend(report.eval.iter().map(|_| format!("Frozen    nothing{}", advice("  (--protect freezes files)")))),
-        false => lines.push(format!("Frozen    {}{}", text::list(&report.frozen, 20), advice("  (--editable frees one)"))),
+        true => lines.extend(
+            report.eval.iter().map(|_| format!("Frozen    nothing{}", advice("  (--protect freezes files)"))),
+        ),
+        false => lines.push(format!(
+            "Frozen    {}{}",
+            text::list(&report.frozen, 20),
+            advice("  (--editable frees one)")
+        )),
     }
     if !report.editable.is_empty() {
-        lines.push(format!("Editable  {}{}", text::list(&report.editable, 20), advice("  (--protect freezes one)")));
+        lines.push(format!(
+            "Editable  {}{}",
+            text::list(&report.editable, 20),
+            advice("  (--protect freezes one)")
+        ));
     }
     inert(&lines.join("\n"))
 }
 
 fn baseline(report: &HubReport) -> Option<String> {
     let (samples, shown) = (&report.baseline_samples, |value| inert(&figure(value, report.unit.as_deref())));
-    let (least, most) = (samples.iter().copied().reduce(f64::min)?, samples.iter().copied().reduce(f64::max)?);
+    let (least, most) =
+        (samples.iter().copied().reduce(f64::min)?, samples.iter().copied().reduce(f64::max)?);
     let range = format!("  ({} to {} in {} runs)", shown(least), shown(most), samples.len());
     Some(format!("Baseline  {}{}", shown(report.baseline?), if least < most { &range } else { "" }))
 }
@@ -50,24 +69,32 @@ fn attempts(report: &HubReport) -> String {
         let doing = headline(attempt.progress.as_deref().unwrap_or_default(), 300);
         vec![attempt.agent.clone(), attempt.attempt.to_string(), attempt.status.to_string(), runner, doing]
     };
-    table::table(&["agent", "attempt", "status", "runner", "doing"], &report.attempts.iter().map(row).collect::<Vec<_>>())
+    table::table(
+        &["agent", "attempt", "status", "runner", "doing"],
+        &report.attempts.iter().map(row).collect::<Vec<_>>(),
+    )
 }
 
 /// Reasons stand under the table, where they are not cut to the terminal's width.
 pub fn ranking(report: &HubReport) -> String {
-    let shown = |value: Option<f64>| value.map(|value| figure(value, report.unit.as_deref())).unwrap_or_default();
+    let shown =
+        |value: Option<f64>| value.map(|value| figure(value, report.unit.as_deref())).unwrap_or_default();
     let row = |entry: &Ranked| {
         let verdict = format!("{}{}", entry.verdict, if entry.tied { ", tied" } else { "" });
         let runs = Some(entry.samples.len()).filter(|runs| *runs > 0).map(|runs| runs.to_string());
         let measured = [shown(entry.value), shown(entry.spread), runs.unwrap_or_default()];
         [entry.agent.clone(), verdict, entry.diff_lines.to_string()].into_iter().chain(measured).collect()
     };
-    let columns = &["agent", "verdict", "lines", "value", "spread", "runs"][..if report.eval.is_some() { 6 } else { 3 }];
-    let mut lines = vec![table::table(columns, &report.ranking.iter().map(row).collect::<Vec<_>>()), String::new()];
+    let columns = &["agent", "verdict", "lines", "value", "spread", "runs"]
+        [..if report.eval.is_some() { 6 } else { 3 }];
+    let mut lines =
+        vec![table::table(columns, &report.ranking.iter().map(row).collect::<Vec<_>>()), String::new()];
     lines.extend(report.ranking.iter().map(|entry| inert(&format!("{}: {}", entry.agent, entry.reason))));
     for (number, round) in report.rounds.iter().enumerate().filter(|_| report.rounds.len() > 1) {
         let gain = round.value.map(|_| format!(", {} to {}", shown(round.baseline), shown(round.value)));
-        lines.extend(round.winner.iter().map(|winner| inert(&format!("Round {}: {winner}{}", number + 1, gain.as_deref().unwrap_or_default()))));
+        lines.extend(round.winner.iter().map(|winner| {
+            inert(&format!("Round {}: {winner}{}", number + 1, gain.as_deref().unwrap_or_default()))
+        }));
     }
     lines.join("\n")
 }
@@ -78,13 +105,20 @@ pub fn outcome(report: &HubReport) -> String {
     let checked = if winner.is_some_and(|entry| entry.verified) { "verified" } else { "not verified" };
     let result = match (&report.reason, &report.winner) {
         _ if report.busy => format!("{}: {}", report.state, stage(report)),
-        (Some(reason), _) if report.problem.is_some() => format!("{} {}", style::bad("Nothing merged:"), inert(reason)),
+        (Some(reason), _) if report.problem.is_some() => {
+            format!("{} {}", style::bad("Nothing merged:"), inert(reason))
+        }
         (Some(reason), _) => format!("{} {}", style::warning("No winner:"), inert(reason)),
         (None, Some(winner)) if report.state == HubState::Merged => {
-            let place = report.commit.as_ref().map_or("as uncommitted changes".into(), |commit| format!("as {commit:.10}"));
+            let place = report
+                .commit
+                .as_ref()
+                .map_or("as uncommitted changes".into(), |commit| format!("as {commit:.10}"));
             format!("{} {} ({checked}).", style::good(&format!("Merged {winner}")), place)
         }
-        (None, Some(winner)) => format!("{} ({checked}), not merged yet.", style::good(&format!("{winner} wins"))),
+        (None, Some(winner)) => {
+            format!("{} ({checked}), not merged yet.", style::good(&format!("{winner} wins")))
+        }
         (None, None) => "Ready.".into(),
     };
     let mut lines: Vec<String> = report.notes.iter().map(|note| style::faint(&inert(note))).collect();
@@ -114,7 +148,11 @@ pub fn news(report: &HubReport) -> Vec<(String, String)> {
     // Said once each, however they read later.
     if report.state == HubState::Init || report.attempts.iter().all(|attempt| attempt.branch.is_none()) {
         news.push(("terms".into(), terms(&HubReport { state: HubState::Init, ..report.clone() })));
-        news.extend(baseline(report).filter(|_| report.stage != HubStage::Baseline).map(|line| ("baseline".into(), line)));
+        news.extend(
+            baseline(report)
+                .filter(|_| report.stage != HubStage::Baseline)
+                .map(|line| ("baseline".into(), line)),
+        );
     }
     news.extend(report.notes.iter().map(|note| (note.clone(), style::faint(&inert(note)))));
     for attempt in &report.attempts {
@@ -122,18 +160,30 @@ pub fn news(report: &HubReport) -> Vec<(String, String)> {
         let line = inert(format!("{}: {} {doing}", attempt.agent, attempt.status).trim_end());
         news.extend((attempt.status.as_str() != "queued").then(|| (attempt.run.clone(), line)));
     }
-    let is_worth_saying = matches!(report.stage, HubStage::Baseline | HubStage::Scoring | HubStage::Judging | HubStage::Merging);
+    let is_worth_saying = matches!(
+        report.stage,
+        HubStage::Baseline | HubStage::Scoring | HubStage::Judging | HubStage::Merging
+    );
     news.extend(is_worth_saying.then(|| ("stage".into(), style::faint(&stage(report)))));
     news
 }
 
 pub fn list(all: &[HubSummary]) -> String {
     let row = |one: &HubSummary| {
-        vec![one.id.clone(), one.state.to_string(), one.agents.to_string(), one.winner.clone().unwrap_or_default(), one.task.clone()]
+        vec![
+            one.id.clone(),
+            one.state.to_string(),
+            one.agents.to_string(),
+            one.winner.clone().unwrap_or_default(),
+            one.task.clone(),
+        ]
     };
     match all {
         [] => "No tournaments yet. Start one: brainctl hub run --task \"what to do\"".into(),
-        _ => table::table(&["id", "state", "agents", "winner", "task"], &all.iter().map(row).collect::<Vec<_>>()),
+        _ => table::table(
+            &["id", "state", "agents", "winner", "task"],
+            &all.iter().map(row).collect::<Vec<_>>(),
+        ),
     }
 }
 
@@ -145,11 +195,23 @@ pub fn board(board: &Board) -> String {
     while let Some((post, depth)) = next.pop() {
         let answers = post.reply_to.map(|parent| format!(", answering #{parent}")).unwrap_or_default();
         let when = post.created_at.to_jiff().strftime("%Y-%m-%d %H:%M:%SZ");
-        let head = style::strong(&inert(&format!("#{} {} in {}{answers}", post.id, post.author, post.channel)));
-        let text = format!("{head} {}\n  {}", style::faint(&when.to_string()), inert(post.content.trim_end()).replace('\n', "\n  "));
+        let head =
+            style::strong(&inert(&format!("#{} {} in {}{answers}", post.id, post.author, post.channel)));
+        let text = format!(
+            "{head} {}\n  {}",
+            style::faint(&when.to_string()),
+            inert(post.content.trim_end()).replace('\n', "\n  ")
+        );
         let indent = "    ".repeat(depth.min(8));
         shown.push(format!("{indent}{}", text.replace('\n', &format!("\n{indent}"))));
-        next.extend(board.posts.iter().rev().filter(|reply| reply.reply_to == Some(post.id)).map(|reply| (reply, depth + 1)));
+        next.extend(
+            board
+                .posts
+                .iter()
+                .rev()
+                .filter(|reply| reply.reply_to == Some(post.id))
+                .map(|reply| (reply, depth + 1)),
+        );
     }
     if shown.is_empty() { "No posts.".into() } else { shown.join("\n\n") }
 }

@@ -83,7 +83,7 @@ fn the_reference_is_up_to_date() {
     let mut page = String::from(
         "# Tools\n\nGenerated from the operation table; `BRAIN_BLESS=1 cargo test --workspace --test tools` rewrites it.\n\n\
          Each tool is also `POST /v1/NAME` and a `brainctl` command. `*` marks a required argument, and `†` one that is \
-         accepted but left out of the worker list. `GET /v1/openapi.json` describes the replies in full.\n",
+         accepted but left out of the worker list; `‡` is left out of every list. `GET /v1/openapi.json` describes the replies in full.\n",
     );
     specs().iter().filter(|spec| spec.traits.tool).for_each(|spec| describe(&mut page, spec));
     assert_checked_in("docs/tools.md", &page);
@@ -111,6 +111,8 @@ fn describe(page: &mut String, spec: &Spec) {
             "*"
         } else if field["x-full-only"] == true {
             "†"
+        } else if field["x-unlisted"] == true {
+            "‡"
         } else {
             ""
         };

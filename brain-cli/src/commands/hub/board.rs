@@ -24,7 +24,8 @@ pub async fn run(context: &Context, mut request: HubBoard, export: Option<PathBu
     match export {
         None => context.print(&board, hub::board)?,
         Some(folder) => {
-            let is_wanted = |post: &&BoardPost| channel.is_none_or(|only| only == post.channel) && Some(post.id) > since;
+            let is_wanted =
+                |post: &&BoardPost| channel.is_none_or(|only| only == post.channel) && Some(post.id) > since;
             let files = board.posts.iter().filter(is_wanted).map(|post| write(&board, post, &folder));
             let files = files.collect::<Result<Vec<_>>>()?;
             let said = format!("Exported {} to {}.", text::count(files.len(), "post"), folder.display());

@@ -7,7 +7,8 @@ use super::follow::Interrupt;
 use crate::context::Context;
 use crate::render::{self, hub};
 use brain_proto::ops::{
-    HubBoard, HubCancel, HubEval, HubInit, HubList, HubMerge, HubReport, HubRun, HubSpawn, HubStage, HubStatus,
+    HubBoard, HubCancel, HubEval, HubInit, HubList, HubMerge, HubReport, HubRun, HubSpawn, HubStage,
+    HubStatus,
 };
 use brain_proto::{Result, text};
 use std::io::IsTerminal;
@@ -70,19 +71,32 @@ impl Command {
         let report = match command {
             Hub::Run { request, detach: true } => client.call(&HubRun { env, ..*request }).await?,
             Hub::Run { request, .. } => return run(context, HubRun { env, ..*request }).await,
-            Hub::Init(request) => follow::quietly(context, client.call(&HubInit { env, ..*request }).await?).await?,
+            Hub::Init(request) => {
+                follow::quietly(context, client.call(&HubInit { env, ..*request }).await?).await?
+            }
             Hub::Spawn(request) => client.call(&HubSpawn { env, ..request }).await?,
-            Hub::Status { id } => return print(context, &client.call(&HubStatus { id, ..HubStatus::default() }).await?, 0),
-            Hub::Eval(request) => follow::live(context, client.call(&HubEval { env, ..request }).await?, Interrupt::Leaves).await?,
+            Hub::Status { id } => {
+                return print(context, &client.call(&HubStatus { id, ..HubStatus::default() }).await?, 0);
+            }
+            Hub::Eval(request) => {
+                follow::live(context, client.call(&HubEval { env, ..request }).await?, Interrupt::Leaves)
+                    .await?
+            }
             Hub::Merge(request) => merge(context, HubMerge { env, ..request }).await?,
             Hub::Cancel(request) => {
                 let is_whole = request.agent.is_none();
                 let report = client.call(&HubCancel { env, ..request }).await?;
-                return print(context, &if is_whole { follow::quietly(context, report).await? } else { report }, 0);
+                return print(
+                    context,
+                    &if is_whole { follow::quietly(context, report).await? } else { report },
+                    0,
+                );
             }
             Hub::Board { request, export } => return board::run(context, request, export).await,
             Hub::List(request) => {
-                return context.print(&client.call(&request).await?, |all| hub::list(all)).map(|()| ExitCode::SUCCESS);
+                return context
+                    .print(&client.call(&request).await?, |all| hub::list(all))
+                    .map(|()| ExitCode::SUCCESS);
             }
         };
         print(context, &report, report.exit_code())
@@ -100,7 +114,8 @@ async fn run(context: &Context, request: HubRun) -> Result<ExitCode> {
     };
     render::note(&hub::ranking(&report));
     let Some(agent) = ask(&report, winner).await? else { return print(context, &report, 0) };
-    let report = merge(context, HubMerge { id: Some(report.id), agent: Some(agent), env: request.env }).await?;
+    let report =
+        merge(context, HubMerge { id: Some(report.id), agent: Some(agent), env: request.env }).await?;
     context.print(&report, hub::outcome).map(|()| ExitCode::from(report.exit_code()))
 }
 
@@ -114,7 +129,8 @@ async fn ask(report: &HubReport, winner: &str) -> Result<Option<String>> {
             line = line => line.ok().flatten().unwrap_or_default().trim().to_lowercase(),
             () = interrupt.pressed() => String::new(),
         };
-        let named = report.ranking.iter().find(|entry| [&answer, &format!("agent-{answer}")].contains(&&entry.agent));
+        let named =
+            report.ranking.iter().find(|entry| [&answer, &format!("agent-{answer}")].contains(&&entry.agent));
         match (answer.as_str(), named) {
             ("y" | "yes", _) => return Ok(Some(winner.to_owned())),
             ("" | "n" | "no", _) => return Ok(None),

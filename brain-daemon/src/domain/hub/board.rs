@@ -47,7 +47,9 @@ impl Write for HubBoard {
         };
         let (since, channel) = match &self.post {
             Some(content) => (post(tx, &id, caller, competitor, content, &self)? - 1, None),
-            None if self.reply_to.is_some() => return Err(Error::invalid("`reply_to` is given without `post`")),
+            None if self.reply_to.is_some() => {
+                return Err(Error::invalid("`reply_to` is given without `post`"));
+            }
             None => (self.since_id.unwrap_or(0), self.channel),
         };
         let matching = "WHERE tournament = ?1 AND id > ?2 AND (?3 IS NULL OR channel = ?3) AND (?4 IS NULL OR audience = ?4)";
@@ -59,7 +61,10 @@ impl Write for HubBoard {
             |post| post.content.len(),
         )?;
         let last = posts.last().map_or(since, |post| post.id);
-        let more = tx.value::<bool>(&format!("SELECT 1 FROM board_posts {matching}"), (&id, last, channel, competitor))?;
+        let more = tx.value::<bool>(
+            &format!("SELECT 1 FROM board_posts {matching}"),
+            (&id, last, channel, competitor),
+        )?;
         Ok(Board { id, posts, more: more.is_some() })
     }
 }
@@ -82,22 +87,31 @@ fn post(
     if let Some(parent) = request.reply_to {
         let sql = "SELECT channel, audience FROM board_posts
                    WHERE id = ?1 AND tournament = ?2 AND (?3 IS NULL OR audience = ?3)";
-        (channel, audience) = tx.one(sql, (parent, id, competitor), |row| row.try_into())?.ok_or_else(|| {
-            Error::not_found(format!("the board has no post {parent}")).hint("Read the board for the ids.")
-        })?;
+        (channel, audience) =
+            tx.one(sql, (parent, id, competitor), |row| row.try_into())?.ok_or_else(|| {
+                Error::not_found(format!("the board has no post {parent}"))
+                    .hint("Read the board for the ids.")
+            })?;
     }
     let channel = request.channel.unwrap_or(channel);
     if competitor.is_some() {
         if channel == BoardChannel::Dispatch && request.reply_to.is_none() {
-            return Err(Error::forbidden("`dispatch` is for assignments").hint("Post to progress or results."));
+            return Err(
+                Error::forbidden("`dispatch` is for assignments").hint("Post to progress or results.")
+            );
         }
         let sql = "SELECT count(*) FROM board_posts WHERE tournament = ? AND author = ?";
         if tx.value::<u32>(sql, (id, &caller.name))? >= Some(MAX_POSTS_BY_ONE_AGENT) {
             return Err(Error::forbidden(format!("an agent may post {MAX_POSTS_BY_ONE_AGENT} times")));
         }
     }
-    let draft =
-        Draft { channel, author: &caller.name, audience: audience.as_deref(), reply_to: request.reply_to, content };
+    let draft = Draft {
+        channel,
+        author: &caller.name,
+        audience: audience.as_deref(),
+        reply_to: request.reply_to,
+        content,
+    };
     let post = draft.post(tx, id)?;
     tx.emit(&caller.room, "hub.posted", json!({ "id": id, "post": post }))?;
     Ok(post)

@@ -50,7 +50,11 @@ impl Hearing {
         let names = regex::Regex::new(r"(?i)\bagent[-_ ]?[0-9]+").expect("the pattern is fixed");
         for (place, diff) in diffs.iter().enumerate() {
             let shown = clip(diff, MAX_BYTES_OF_DIFFS / diffs.len());
-            let cut = if shown.len() < diff.len() { format!(" (cut short from {} bytes)", diff.len()) } else { String::new() };
+            let cut = if shown.len() < diff.len() {
+                format!(" (cut short from {} bytes)", diff.len())
+            } else {
+                String::new()
+            };
             // Every line is indented, so that none can pass for a heading of ours.
             let shown = names.replace_all(&shown, "agent-N").trim_end().replace(['\n', '\r'], "\n    ");
             text.push_str(&format!("\n## Entry {}{cut}\n    {shown}\n", label(place)));
@@ -61,7 +65,9 @@ impl Hearing {
              with one JSON object of this form, the best entry first:\n\
              {\"ranking\": [{\"entry\": LETTER, \"correct\": TRUE OR FALSE, \"reason\": TEXT}]}",
         );
-        text.extend(self.failure.iter().map(|why| format!("\n\nAn earlier answer was refused, because {why}.")));
+        text.extend(
+            self.failure.iter().map(|why| format!("\n\nAn earlier answer was refused, because {why}.")),
+        );
         text
     }
 
@@ -74,8 +80,8 @@ impl Hearing {
         }
         let mut objects = embedded::objects(answer).into_iter().map(|(_, mut value)| value["ranking"].take());
         let ranking = objects.rfind(|ranking| ranking.is_array()).ok_or("it holds no JSON ranking")?;
-        let said: Vec<Said> =
-            serde_json::from_value(ranking).map_err(|error| format!("its ranking is malformed: {}", clip(&error.to_string(), 200)))?;
+        let said: Vec<Said> = serde_json::from_value(ranking)
+            .map_err(|error| format!("its ranking is malformed: {}", clip(&error.to_string(), 200)))?;
         let labels: Vec<String> = (0..self.shown.len()).map(label).collect();
         let incomplete = || format!("it must rank each of {} exactly once", list(&labels, 64));
         let mut opinions: Vec<Opinion> = Vec::new();
@@ -100,11 +106,10 @@ impl Hearing {
 fn only_a_whole_ranking_with_reasons_is_a_verdict() {
     let hearing = Hearing { shown: vec![7, 3], ..Hearing::default() };
     let answer = |entries: &[(&str, bool, &str)]| {
-        let said = |(entry, correct, reason): &(&str, bool, &str)| {
-            serde_json::json!({ "entry": entry, "correct": correct, "reason": reason })
-        };
+        let said = |(entry, correct, reason): &(&str, bool, &str)| serde_json::json!({ "entry": entry, "correct": correct, "reason": reason });
         let ranking: Vec<_> = entries.iter().map(said).collect();
-        let opinions = hearing.read(&format!("Well {{then}}.\n```\n{}\n```", serde_json::json!({ "ranking": ranking })));
+        let opinions =
+            hearing.read(&format!("Well {{then}}.\n```\n{}\n```", serde_json::json!({ "ranking": ranking })));
         opinions.ok().map(|opinions| opinions.iter().map(|opinion| opinion.attempt).collect::<Vec<_>>())
     };
     assert_eq!(answer(&[("b", true, "neat"), ("Entry A", true, "long")]), Some(vec![3, 7]));

@@ -19,7 +19,8 @@ pub fn assignment(tournament: &Tournament, attempt: &Attempt) -> String {
 
 fn scoring(tournament: &Tournament, attempt: &Attempt) -> String {
     let mut lines = vec![
-        "Others attempt the same task apart from you, and the best work is merged. Do not look for theirs.".to_owned(),
+        "Others attempt the same task apart from you, and the best work is merged. Do not look for theirs."
+            .to_owned(),
         "What counts is your folder as you leave it, committed or not.".to_owned(),
     ];
     if let Some(evaluator) = &tournament.evaluator {
@@ -37,7 +38,10 @@ fn scoring(tournament: &Tournament, attempt: &Attempt) -> String {
     }
     let frozen = super::report::frozen(tournament);
     if !frozen.is_empty() {
-        lines.push(format!("These are frozen, and changes to them are undone and reported: {}.", list(frozen, 50)));
+        lines.push(format!(
+            "These are frozen, and changes to them are undone and reported: {}.",
+            list(frozen, 50)
+        ));
     }
     if !tournament.freeze.editable.is_empty() {
         lines.push(format!("You may edit these all the same: {}.", list(&tournament.freeze.editable, 50)));
@@ -51,7 +55,10 @@ fn history(tournament: &Tournament, attempt: &Attempt) -> Option<String> {
     let before = tournament.attempts.iter().find(is_before)?;
     Some(match before.work.as_ref().and_then(|work| work.failure.as_ref()) {
         _ if before.round < attempt.round => {
-            format!("This is round {}. Your folder holds the best work so far; improve on it.", attempt.round + 1)
+            format!(
+                "This is round {}. Your folder holds the best work so far; improve on it.",
+                attempt.round + 1
+            )
         }
         Some(failure) => format!("You start afresh. In your last attempt, this went wrong: {failure}"),
         None => "You start afresh, after an attempt that was not taken. Try another way.".into(),

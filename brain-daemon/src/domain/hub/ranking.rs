@@ -24,7 +24,8 @@ impl Entry<'_> {
 /// The attempts to put before the judge; none if there is nothing for it to decide.
 pub fn shortlist(tournament: &Tournament) -> Vec<usize> {
     let is_measured = tournament.evaluator.is_some();
-    let is_close = |index: &usize| !is_measured || entry(tournament, *index).standing.is_some_and(|own| own.is_close);
+    let is_close =
+        |index: &usize| !is_measured || entry(tournament, *index).standing.is_some_and(|own| own.is_close);
     let candidates = tournament.entries().into_iter().filter(|index| tournament.candidate(*index).is_some());
     let close: Vec<usize> = candidates.filter(is_close).collect();
     if tournament.is_judged && close.len() > usize::from(is_measured) { close } else { Vec::new() }
@@ -32,7 +33,8 @@ pub fn shortlist(tournament: &Tournament) -> Vec<usize> {
 
 /// The present round's entries, the best first, and the attempt that won.
 pub fn rank(tournament: &Tournament) -> (Vec<Ranked>, Option<usize>) {
-    let mut entries: Vec<Entry> = tournament.entries().into_iter().map(|index| entry(tournament, index)).collect();
+    let mut entries: Vec<Entry> =
+        tournament.entries().into_iter().map(|index| entry(tournament, index)).collect();
     let has_verdict = entries.iter().any(|entry| entry.opinion.is_some());
     let may_win = |entry: &Entry| match has_verdict {
         true => entry.opinion.is_some_and(|(_, opinion)| opinion.correct),
@@ -42,7 +44,13 @@ pub fn rank(tournament: &Tournament) -> (Vec<Ranked>, Option<usize>) {
         let key = |entry: &Entry| {
             let (place, cost) = (entry.opinion.map_or(usize::MAX, |(place, _)| place), entry.cost);
             let tie_break = (entry.ranked.diff_lines, entry.ranked.tampered.len());
-            (!may_win(entry), entry.ranked.verdict, place, if entry.is_at_top() { f64::MIN } else { cost }, tie_break)
+            (
+                !may_win(entry),
+                entry.ranked.verdict,
+                place,
+                if entry.is_at_top() { f64::MIN } else { cost },
+                tie_break,
+            )
         };
         key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal)
     });
@@ -76,7 +84,9 @@ fn entry(tournament: &Tournament, index: usize) -> Entry<'_> {
 
     let (mut verdict, mut reason) = match (&work.failure, measured.zip(standing)) {
         (Some(failure), _) => (EntryVerdict::Failed, failure.clone()),
-        _ if is_unchanged && work.tampered.is_empty() => (EntryVerdict::Same, "it changed nothing".to_owned()),
+        _ if is_unchanged && work.tampered.is_empty() => {
+            (EntryVerdict::Same, "it changed nothing".to_owned())
+        }
         _ if is_unchanged => (EntryVerdict::Same, "it changed nothing else".to_owned()),
         (_, Some(((contest, series), standing))) => {
             (standing.verdict, comparison(contest, series, standing.verdict, tournament))
@@ -85,12 +95,18 @@ fn entry(tournament: &Tournament, index: usize) -> Entry<'_> {
         _ => (EntryVerdict::Failed, "the judge gave no verdict".to_owned()),
     };
     if let Some((place, opinion)) = opinion {
-        let view = if opinion.correct { format!("ranks it no. {}", place + 1) } else { "finds it wrong".into() };
-        reason = format!("{reason}{}the judge {view}: {}", if reason.is_empty() { "" } else { "; " }, opinion.reason);
+        let view =
+            if opinion.correct { format!("ranks it no. {}", place + 1) } else { "finds it wrong".into() };
+        reason = format!(
+            "{reason}{}the judge {view}: {}",
+            if reason.is_empty() { "" } else { "; " },
+            opinion.reason
+        );
         verdict = if opinion.correct { verdict } else { EntryVerdict::Worse };
     }
     if !work.tampered.is_empty() {
-        reason = format!("it changed frozen files, which were put back ({}); {reason}", list(&work.tampered, 5));
+        reason =
+            format!("it changed frozen files, which were put back ({}); {reason}", list(&work.tampered, 5));
         if matches!(verdict, EntryVerdict::Same | EntryVerdict::Worse) {
             verdict = EntryVerdict::Disqualified;
         }

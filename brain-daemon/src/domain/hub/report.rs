@@ -4,7 +4,9 @@ use super::statistics::median;
 use super::{Attempt, Round, Tournament};
 use crate::domain::runs;
 use crate::store::View;
-use brain_proto::ops::{HubAttempt, HubReport, HubRound, HubStage, HubState, HubSummary, MemberStatus, figure};
+use brain_proto::ops::{
+    HubAttempt, HubReport, HubRound, HubStage, HubState, HubSummary, MemberStatus, figure,
+};
 use brain_proto::{Result, text};
 
 pub fn report(view: &View, tournament: &Tournament) -> Result<HubReport> {
@@ -21,7 +23,10 @@ pub fn report(view: &View, tournament: &Tournament) -> Result<HubReport> {
         value: round.winner.and_then(|_| round.ranking.first()?.value),
     };
     let mut ranking = tournament.deciding_round().ranking.clone();
-    for merged in ranking.iter_mut().filter(|entry| tournament.is_merged() && Some(&entry.agent) == winner(tournament).as_ref()) {
+    for merged in ranking
+        .iter_mut()
+        .filter(|entry| tournament.is_merged() && Some(&entry.agent) == winner(tournament).as_ref())
+    {
         merged.verified &= venue.verified;
     }
     let is_frozen = freeze.matcher()?;
@@ -35,7 +40,11 @@ pub fn report(view: &View, tournament: &Tournament) -> Result<HubReport> {
         busy: tournament.busy,
         task: tournament.task.clone(),
         room: tournament.room.clone(),
-        base_branch: venue.origin.branch.as_ref().map(|name| name.trim_start_matches("refs/heads/").to_owned()),
+        base_branch: venue
+            .origin
+            .branch
+            .as_ref()
+            .map(|name| name.trim_start_matches("refs/heads/").to_owned()),
         base: venue.origin.base.clone(),
         eval: evaluator.as_ref().map(|evaluator| evaluator.command.clone()),
         metric: evaluator.as_ref().map(|evaluator| evaluator.metric.clone()),
@@ -53,7 +62,11 @@ pub fn report(view: &View, tournament: &Tournament) -> Result<HubReport> {
         reason: trouble.as_ref().map(|error| error.message.clone()),
         hint: trouble.as_ref().and_then(|error| error.hint.clone()).or_else(|| next_step(tournament)),
         notes,
-        commit: venue.landing.as_ref().filter(|landing| landing.committed).map(|landing| landing.after.clone()),
+        commit: venue
+            .landing
+            .as_ref()
+            .filter(|landing| landing.committed)
+            .map(|landing| landing.after.clone()),
         frontier: Vec::new(),
         graph: None,
         tokens: tokens.map(|tokens| tokens as u64),
@@ -93,7 +106,8 @@ fn state(tournament: &Tournament) -> HubState {
 }
 
 fn winner(tournament: &Tournament) -> Option<String> {
-    let winner = tournament.chosen.or(tournament.deciding_round().winner).filter(|_| !tournament.is_cancelled);
+    let winner =
+        tournament.chosen.or(tournament.deciding_round().winner).filter(|_| !tournament.is_cancelled);
     winner.map(|winner| tournament.attempts[winner].name())
 }
 
@@ -135,13 +149,24 @@ fn notes(tournament: &Tournament) -> Vec<String> {
         && last.winner.is_none()
         && let Some(best) = last.ranking.first()
     {
-        notes.push(format!("Round {} improved nothing. Its best was {}: {}", tournament.rounds.len(), best.agent, best.reason));
+        notes.push(format!(
+            "Round {} improved nothing. Its best was {}: {}",
+            tournament.rounds.len(),
+            best.agent,
+            best.reason
+        ));
     }
     notes
 }
 
-fn describe(view: &View, tournament: &Tournament, attempt: &Attempt, notes: &mut Vec<String>) -> Result<HubAttempt> {
-    let (name, run, runner) = (attempt.name(), tournament.run_of(attempt), &tournament.runners[attempt.agent]);
+fn describe(
+    view: &View,
+    tournament: &Tournament,
+    attempt: &Attempt,
+    notes: &mut Vec<String>,
+) -> Result<HubAttempt> {
+    let (name, run, runner) =
+        (attempt.name(), tournament.run_of(attempt), &tournament.runners[attempt.agent]);
     let (status, progress) = match &attempt.work {
         Some(work) => (work.status.unwrap_or(MemberStatus::Failed), work.failure.clone()),
         None if attempt.has_begun => {
@@ -188,7 +213,9 @@ pub fn round_summary(tournament: &Tournament) -> String {
         let reason = entry.reason.replace('\n', " ");
         text.push_str(&format!("{}. {}: {}{value} ({reason})\n", place + 1, entry.agent, entry.verdict));
     }
-    text + &round.winner.map_or("\nNo winner.".into(), |winner| format!("\nWinner: {}", tournament.attempts[winner].name()))
+    text + &round
+        .winner
+        .map_or("\nNo winner.".into(), |winner| format!("\nWinner: {}", tournament.attempts[winner].name()))
 }
 
 pub fn closing_summary(tournament: &Tournament) -> String {
@@ -196,9 +223,15 @@ pub fn closing_summary(tournament: &Tournament) -> String {
     let outcome = match (&tournament.trouble, winner(tournament)) {
         (None, Some(winner)) if tournament.is_merged() => format!("merged {winner}"),
         (None, Some(winner)) => format!("was won by {winner}, and waits for `hub_merge`"),
-        (trouble, _) => format!("merged nothing: {}", trouble.as_ref().map_or("no winner", |error| &error.message)),
+        (trouble, _) => {
+            format!("merged nothing: {}", trouble.as_ref().map_or("no winner", |error| &error.message))
+        }
     };
     let is_tagged = tournament.stage == HubStage::Closed && !tournament.attempts.is_empty();
-    let tags = if is_tagged { format!(" The entries that were not merged are tagged hub/archive/{id}/agent-N.") } else { String::new() };
+    let tags = if is_tagged {
+        format!(" The entries that were not merged are tagged hub/archive/{id}/agent-N.")
+    } else {
+        String::new()
+    };
     format!("Tournament {id} {outcome}.{tags}")
 }

@@ -11,7 +11,8 @@ impl Tournament {
     pub fn spawn(&mut self, tx: &mut Tx, agent: Option<&str>) -> Result<()> {
         self.refuse_ended()?;
         let agent = agent.map(|name| self.agent_named(name)).transpose()?;
-        let is_at_work = |agent| self.attempts.iter().any(|attempt| attempt.agent == agent && attempt.work.is_none());
+        let is_at_work =
+            |agent| self.attempts.iter().any(|attempt| attempt.agent == agent && attempt.work.is_none());
         match (self.stage, agent) {
             _ if self.attempts.len() >= MAX_ATTEMPTS => {
                 Err(self.refusal(&format!("has had {MAX_ATTEMPTS} attempts")).hint("Start a new one."))
@@ -34,7 +35,9 @@ impl Tournament {
     pub fn evaluate(&mut self, again: bool, with_judge: bool) -> Result<()> {
         let adds_judge = with_judge && !self.is_judged;
         if self.attempts.is_empty() && self.stage != HubStage::Closed && !self.starts_by_itself {
-            return Err(self.refusal("has no entries yet").hint(format!("`brainctl hub spawn {}` starts the agents.", self.id)));
+            return Err(self
+                .refusal("has no entries yet")
+                .hint(format!("`brainctl hub spawn {}` starts the agents.", self.id)));
         }
         if !again && !adds_judge {
             return Ok(());
@@ -76,17 +79,24 @@ impl Tournament {
 
     fn picked(&self, agent: usize) -> Result<usize> {
         let ranking = &self.deciding_round().ranking;
-        let found = self.attempts.iter().enumerate().filter(|(_, attempt)| attempt.agent == agent).find_map(|(index, attempt)| {
-            let entry = ranking.iter().find(|entry| entry.agent == attempt.name() && entry.attempt == attempt.number);
-            Some((index, entry?))
-        });
+        let found = self.attempts.iter().enumerate().filter(|(_, attempt)| attempt.agent == agent).find_map(
+            |(index, attempt)| {
+                let entry = ranking
+                    .iter()
+                    .find(|entry| entry.agent == attempt.name() && entry.attempt == attempt.number);
+                Some((index, entry?))
+            },
+        );
         let Some((index, entry)) = found else {
-            return Err(self.refusal(&format!("has not ranked agent-{}", agent + 1)).hint("See `brainctl hub status`."));
+            return Err(self
+                .refusal(&format!("has not ranked agent-{}", agent + 1))
+                .hint("See `brainctl hub status`."));
         };
         // One that only the evaluator or the judge failed on has passed the gate, and is the user's to take.
         if self.candidate(index).is_none() || entry.verdict == EntryVerdict::Disqualified {
-            return Err(Error::conflict(format!("{} cannot be merged: {}", entry.agent, entry.reason))
-                .hint(format!("Whatever it did is on the branch {}.", self.branch_of(&self.attempts[index]))));
+            return Err(Error::conflict(format!("{} cannot be merged: {}", entry.agent, entry.reason)).hint(
+                format!("Whatever it did is on the branch {}.", self.branch_of(&self.attempts[index])),
+            ));
         }
         Ok(index)
     }
@@ -94,7 +104,9 @@ impl Tournament {
     pub fn cancel(&mut self, agent: Option<&str>) -> Result<()> {
         let agent = agent.map(|name| self.agent_named(name)).transpose()?;
         let at_work = self.attempts.iter_mut().filter(|attempt| attempt.work.is_none());
-        at_work.filter(|attempt| agent.is_none_or(|agent| agent == attempt.agent)).for_each(|attempt| attempt.must_stop = true);
+        at_work
+            .filter(|attempt| agent.is_none_or(|agent| agent == attempt.agent))
+            .for_each(|attempt| attempt.must_stop = true);
         if agent.is_none() && !matches!(self.stage, HubStage::Closing | HubStage::Closed) {
             (self.is_cancelled, self.problem, self.trouble) = (true, None, None);
             if self.is_at_rest() {

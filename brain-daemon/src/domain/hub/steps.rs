@@ -14,7 +14,9 @@ use brain_proto::{Error, Result};
 impl Tournament {
     pub fn record_baseline(&mut self, tx: &mut Tx, measured: Result<Reading, String>) -> Result<()> {
         if let Some(evaluator) = &mut self.evaluator {
-            match measured.and_then(|reading| reading.beside(evaluator.first.get_or_insert_with(|| reading.clone()))) {
+            match measured
+                .and_then(|reading| reading.beside(evaluator.first.get_or_insert_with(|| reading.clone())))
+            {
                 Ok(value) => self.round_mut().earlier.push(value),
                 Err(why) => {
                     let error = Error::invalid(format!("the baseline cannot be measured: {why}"));
@@ -27,7 +29,9 @@ impl Tournament {
 
     /// Goes on if the baseline needs no more runs.
     pub fn leave_baseline(&mut self, tx: &mut Tx) -> Result<()> {
-        if self.stage != HubStage::Baseline || (self.evaluator.is_some() && self.round().earlier.len() < STEADY_RUNS) {
+        if self.stage != HubStage::Baseline
+            || (self.evaluator.is_some() && self.round().earlier.len() < STEADY_RUNS)
+        {
             return Ok(());
         }
         self.stage = HubStage::Ready;
@@ -41,7 +45,8 @@ impl Tournament {
             let attempt = Attempt { agent, number, round: self.rounds.len() - 1, ..Attempt::default() };
             let name = attempt.name();
             let content = format!("# {name}, attempt {number}\n\n{}", prompt::assignment(self, &attempt));
-            Draft { audience: Some(&name), ..Draft::new(BoardChannel::Dispatch, &content) }.post(tx, &self.id)?;
+            Draft { audience: Some(&name), ..Draft::new(BoardChannel::Dispatch, &content) }
+                .post(tx, &self.id)?;
             self.attempts.push(attempt);
         }
         self.open_contest();
@@ -69,7 +74,9 @@ impl Tournament {
     fn report_progress(&self, tx: &mut Tx, index: usize, news: &str) -> Result<()> {
         let (name, number) = (self.attempts[index].name(), self.attempts[index].number);
         let content = format!("Attempt {number} of {name} {news}");
-        Draft { audience: Some(&name), ..Draft::new(BoardChannel::Progress, &content) }.post(tx, &self.id).map(drop)
+        Draft { audience: Some(&name), ..Draft::new(BoardChannel::Progress, &content) }
+            .post(tx, &self.id)
+            .map(drop)
     }
 
     /// Goes on unless an attempt has been added meanwhile.
@@ -113,7 +120,12 @@ impl Tournament {
         let goes_on = self.rounds.len() < self.max_rounds && !self.is_cancelled;
         if let Some((work, commit)) = winner.and_then(|winner| self.candidate(winner)).filter(|_| goes_on) {
             let earlier = self.round().ranking[0].samples.clone();
-            self.rounds.push(Round { base: commit.clone(), base_tree: work.tree.clone(), earlier, ..Round::default() });
+            self.rounds.push(Round {
+                base: commit.clone(),
+                base_tree: work.tree.clone(),
+                earlier,
+                ..Round::default()
+            });
             return self.dispatch(tx, 0..self.runners.len());
         }
         self.chosen = self.deciding_round().winner.filter(|_| self.merges_by_itself);
@@ -141,7 +153,9 @@ impl Tournament {
             (_, Some(why)) => (format!("the judge gave no verdict: {why}"), again),
             _ if is_unscored => (
                 "no entry could be scored".into(),
-                format!("Each one's reason says why, and `brainctl logs {logs}` shows what an agent printed. {retry}"),
+                format!(
+                    "Each one's reason says why, and `brainctl logs {logs}` shows what an agent printed. {retry}"
+                ),
             ),
             _ if round.hearing.is_some() => ("the judge found no entry correct".into(), retry),
             _ if self.evaluator.is_none() => ("no entry changed anything".into(), retry),
@@ -150,17 +164,20 @@ impl Tournament {
                 format!("{retry} `brainctl hub merge {id} --agent NAME` merges one all the same."),
             ),
         };
-        self.problem = (is_unscored || baseline.or(judge.map(String::as_str)).is_some()).then_some(HubProblem::Unscored);
+        self.problem =
+            (is_unscored || baseline.or(judge.map(String::as_str)).is_some()).then_some(HubProblem::Unscored);
         self.trouble = Some(Error::conflict(reason).hint(hint));
     }
 
     /// `venue` has been through the landing.
     pub fn record_landing(&mut self, venue: Run) {
         if venue.landing.is_some() {
-            (self.venue.landing, self.venue.verified, self.is_cancelled) = (venue.landing, venue.verified, false);
+            (self.venue.landing, self.venue.verified, self.is_cancelled) =
+                (venue.landing, venue.verified, false);
             return self.enter(HubStage::Closing);
         }
-        let why = venue.ending.and_then(|ending| ending.trouble).map(|error| error.message).unwrap_or_default();
+        let why =
+            venue.ending.and_then(|ending| ending.trouble).map(|error| error.message).unwrap_or_default();
         self.fail(Error::conflict(why.trim_start_matches("it cannot land: ")));
     }
 
@@ -168,7 +185,9 @@ impl Tournament {
     pub fn fail(&mut self, mut error: Error) {
         let id = &self.id;
         let (problem, stage) = match self.stage {
-            _ if self.is_cancelled && self.stage != HubStage::Closing => return self.stage = HubStage::Closing,
+            _ if self.is_cancelled && self.stage != HubStage::Closing => {
+                return self.stage = HubStage::Closing;
+            }
             HubStage::Baseline | HubStage::Ready => (HubProblem::Refused, HubStage::Closed),
             HubStage::Merging => {
                 let (name, branch) = (self.chosen.take().map(|chosen| &self.attempts[chosen]))
@@ -185,7 +204,9 @@ impl Tournament {
                 return self.stage = HubStage::Closed;
             }
             _ => {
-                error.hint.get_or_insert(format!("The work is kept; `brainctl hub eval {id} --again` carries on."));
+                error
+                    .hint
+                    .get_or_insert(format!("The work is kept; `brainctl hub eval {id} --again` carries on."));
                 (HubProblem::Unscored, HubStage::Decided)
             }
         };

@@ -33,10 +33,12 @@ pub fn find(view: &View, room: &str, given: &Option<String>) -> Result<String> {
     let Some(given) = limits::given(given).filter(|given| !["last", "latest"].contains(given)) else {
         let sql = "SELECT id FROM tournaments WHERE room = ? ORDER BY created_at DESC LIMIT 1";
         return view.value(sql, [room])?.ok_or_else(|| {
-            Error::not_found("this project has no tournament").hint("Start one: brainctl hub run --task \"what to do\".")
+            Error::not_found("this project has no tournament")
+                .hint("Start one: brainctl hub run --task \"what to do\".")
         });
     };
-    let sql = "SELECT id FROM tournaments WHERE id = ?2 OR (room = ?1 AND instr(id, ?2)) ORDER BY id DESC LIMIT 6";
+    let sql =
+        "SELECT id FROM tournaments WHERE id = ?2 OR (room = ?1 AND instr(id, ?2)) ORDER BY id DESC LIMIT 6";
     let ids: Vec<String> = view.column(sql, (room, given))?;
     match &ids[..] {
         [id] => Ok(id.clone()),

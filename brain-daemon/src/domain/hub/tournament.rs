@@ -216,9 +216,12 @@ impl Tournament {
 
     pub fn agent_named(&self, given: &str) -> Result<usize> {
         let number = given.trim().to_lowercase().trim_start_matches("agent-").parse::<usize>().ok();
-        number.and_then(|number| number.checked_sub(1)).filter(|agent| *agent < self.runners.len()).ok_or_else(|| {
-            Error::not_found(format!("tournament {} has no agent `{}`", self.id, text::clip(given, 80)))
-                .hint(format!("Its agents are agent-1 to agent-{}.", self.runners.len()))
-        })
+        number
+            .and_then(|number| number.checked_sub(1))
+            .filter(|agent| *agent < self.runners.len())
+            .ok_or_else(|| {
+                Error::not_found(format!("tournament {} has no agent `{}`", self.id, text::clip(given, 80)))
+                    .hint(format!("Its agents are agent-1 to agent-{}.", self.runners.len()))
+            })
     }
 }

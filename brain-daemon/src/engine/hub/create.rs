@@ -37,14 +37,22 @@ pub enum Reach {
 }
 
 /// Returns the id. The tournament goes on even if the caller hangs up meanwhile.
-pub async fn create(app: &Arc<App>, caller: Caller, terms: Terms, env: Environment, reach: Reach) -> Result<String> {
+pub async fn create(
+    app: &Arc<App>,
+    caller: Caller,
+    terms: Terms,
+    env: Environment,
+    reach: Reach,
+) -> Result<String> {
     let app = app.clone();
     let created = tokio::spawn(async move {
         let mut tournament = draft(&app, &caller, &terms, &env).await?;
-        (tournament.starts_by_itself, tournament.merges_by_itself) = (reach >= Reach::Ranking, reach == Reach::Merge);
+        (tournament.starts_by_itself, tournament.merges_by_itself) =
+            (reach >= Reach::Ranking, reach == Reach::Merge);
         let id = reserve_id(&app, &tournament.venue.origin.git(&env)?).await?;
         let stored = async {
-            (tournament.id, tournament.venue.id, tournament.venue.lineage) = (id.clone(), id.clone(), id.clone());
+            (tournament.id, tournament.venue.id, tournament.venue.lineage) =
+                (id.clone(), id.clone(), id.clone());
             survey(&app, &mut tournament, &terms, begin::folder_of(&caller), env.clone()).await?;
             environment::keep(&app.paths.run(&id), &env)?;
             app.store.write(move |tx| table::save(tx, &Tournament { busy: true, ..tournament })).await
@@ -63,8 +71,11 @@ async fn draft(app: &Arc<App>, caller: &Caller, terms: &Terms, env: &Environment
     let usual_count = if terms.entry.is_empty() { DEFAULT_AGENTS } else { terms.entry.len() };
     let agents = within("agents", terms.agents.unwrap_or(usual_count), MAX_AGENTS)?;
     if terms.entry.len() > agents {
-        return Err(Error::invalid(format!("--entry is given {} times, for {agents} agents", terms.entry.len()))
-            .hint("Leave --agents out, or raise it."));
+        return Err(Error::invalid(format!(
+            "--entry is given {} times, for {agents} agents",
+            terms.entry.len()
+        ))
+        .hint("Leave --agents out, or raise it."));
     }
     let evaluator = evaluator(terms)?;
     let origin = Origin::find(&begin::folder_of(caller), &app.paths, env).await?;
@@ -76,7 +87,12 @@ async fn draft(app: &Arc<App>, caller: &Caller, terms: &Terms, env: &Environment
             budget: terms.budget.clone(),
             max_parallel: None,
         },
-        gate: GateOptions { check: terms.check.clone(), no_gate: terms.no_gate, no_tests: terms.no_tests, check_timeout: None },
+        gate: GateOptions {
+            check: terms.check.clone(),
+            no_gate: terms.no_gate,
+            no_tests: terms.no_tests,
+            check_timeout: None,
+        },
         no_land: true,
         ..StartRun::default()
     };
@@ -90,7 +106,9 @@ async fn draft(app: &Arc<App>, caller: &Caller, terms: &Terms, env: &Environment
         let (runner, model) = casting.cast(&Default::default())?;
         casting.notes.iter().for_each(|note| venue.note(note));
         Result::Ok(match runner {
-            Runner::Command(command) => RunnerOptions { cli: None, agent_cmd: Some(command), model, ..wanted },
+            Runner::Command(command) => {
+                RunnerOptions { cli: None, agent_cmd: Some(command), model, ..wanted }
+            }
             named => RunnerOptions { cli: Some(named.name().to_owned()), agent_cmd: None, model, ..wanted },
         })
     };
@@ -109,8 +127,16 @@ async fn draft(app: &Arc<App>, caller: &Caller, terms: &Terms, env: &Environment
         judge,
         is_judged: terms.judge || terms.judge_with.is_some() || evaluator.is_none(),
         evaluator,
-        eval_timeout: settings::seconds("eval_timeout", terms.eval_timeout.unwrap_or(settings::DEFAULT_CHECK_TIMEOUT))?,
-        template: terms.template.as_ref().map(|name| templates::find(name, &app.paths)).transpose()?.unwrap_or_default(),
+        eval_timeout: settings::seconds(
+            "eval_timeout",
+            terms.eval_timeout.unwrap_or(settings::DEFAULT_CHECK_TIMEOUT),
+        )?,
+        template: terms
+            .template
+            .as_ref()
+            .map(|name| templates::find(name, &app.paths))
+            .transpose()?
+            .unwrap_or_default(),
         max_rounds: within("rounds", terms.rounds.unwrap_or(1), MAX_ROUNDS)?,
         depth: runs::admit(app, caller, agents).await?,
         started_by: (caller.kind != Kind::Person).then(|| caller.id.clone()),
@@ -131,7 +157,12 @@ fn evaluator(terms: &Terms) -> Result<Option<Evaluator>> {
         (Some(command), Some(metric), Some(direction)) => {
             settings::check_command("eval", command)?;
             Error::check_size("metric", metric, 500)?;
-            Ok(Some(Evaluator { command: command.clone(), metric: metric.to_owned(), direction, first: None }))
+            Ok(Some(Evaluator {
+                command: command.clone(),
+                metric: metric.to_owned(),
+                direction,
+                first: None,
+            }))
         }
         (command, metric, _) => {
             let missing = if command.is_none() { "eval" } else { metric.map_or("metric", |_| "direction") };
@@ -148,7 +179,11 @@ fn runner_options(terms: &Terms, spec: &str) -> RunnerOptions {
         ("cmd", command) => (None, Some(command.to_owned()), None),
         ("", "") => (terms.cli.clone(), terms.agent_cmd.clone(), terms.model.clone()),
         ("", model) => (terms.cli.clone(), terms.agent_cmd.clone(), Some(model.to_owned())),
-        (cli, "") => (Some(cli.to_owned()), None, terms.model.clone().filter(|_| terms.cli.as_ref().is_none_or(|usual| usual == cli))),
+        (cli, "") => (
+            Some(cli.to_owned()),
+            None,
+            terms.model.clone().filter(|_| terms.cli.as_ref().is_none_or(|usual| usual == cli)),
+        ),
         (cli, model) => (Some(cli.to_owned()), None, Some(model.to_owned())),
     };
     RunnerOptions { cli, agent_cmd, model, allow: terms.allow.clone(), yolo: terms.yolo }
@@ -158,7 +193,9 @@ fn runner_options(terms: &Terms, spec: &str) -> RunnerOptions {
 async fn reserve_id(app: &App, git: &Git) -> Result<String> {
     let now = jiff::ZonedDateTime::now();
     let taken = git.run(["for-each-ref", "--format=%(refname)", "refs/heads/hub", "refs/tags/hub"]).await?;
-    if let Some(name) = taken.lines().find(|name| ["refs/heads/hub", "refs/tags/hub", "refs/tags/hub/archive"].contains(name)) {
+    if let Some(name) =
+        taken.lines().find(|name| ["refs/heads/hub", "refs/tags/hub", "refs/tags/hub/archive"].contains(name))
+    {
         return Err(Error::conflict(format!("git cannot name branches and tags hub/… while {name} exists"))
             .hint("Rename it first, as with `git branch -m hub NAME`."));
     }
@@ -178,20 +215,30 @@ async fn reserve_id(app: &App, git: &Git) -> Result<String> {
 }
 
 /// All that follows from the checkout: the base, the gate and what is frozen.
-async fn survey(app: &Arc<App>, tournament: &mut Tournament, terms: &Terms, here: PathBuf, env: Environment) -> Result<()> {
+async fn survey(
+    app: &Arc<App>,
+    tournament: &mut Tournament,
+    terms: &Terms,
+    here: PathBuf,
+    env: Environment,
+) -> Result<()> {
     let venue = &mut tournament.venue;
     let mut workshop: Workshop = runs::workshop_of(app, venue, env)?;
-    workshop.survey(&ProjectSettings::read(&venue.origin.folder, &app.paths)?.copy.unwrap_or_default()).await?;
+    workshop
+        .survey(&ProjectSettings::read(&venue.origin.folder, &app.paths)?.copy.unwrap_or_default())
+        .await?;
     venue.provided = workshop.provided.clone();
     venue.origin.capture(&workshop.git, &workshop.ignores).await?;
     begin::prepare_gate(venue, &workshop).await?;
     begin::describe(venue, &workshop).await?;
     let base = venue.origin.base.clone();
     let files = workshop.git.files(&base).await?;
-    tournament.rounds = vec![Round { base_tree: workshop.git.tree_of(&base).await?, base, ..Round::default() }];
+    tournament.rounds =
+        vec![Round { base_tree: workshop.git.tree_of(&base).await?, base, ..Round::default() }];
 
     let (mut drafted, terms) = (tournament.clone(), terms.clone());
-    *tournament = blocking(move || settle_evaluator(&mut drafted, &terms, &files, &here).map(|()| drafted)).await?;
+    *tournament =
+        blocking(move || settle_evaluator(&mut drafted, &terms, &files, &here).map(|()| drafted)).await?;
     Ok(())
 }
 
@@ -216,14 +263,19 @@ fn settle_evaluator(tournament: &mut Tournament, terms: &Terms, files: &[String]
         evaluator.command = command;
     }
     let is_named = |check: &&Check| check.tool.is_none();
-    let checkers = tournament.venue.checks.iter().filter(is_named).flat_map(|check| project.programs(&check.command));
+    let checkers =
+        tournament.venue.checks.iter().filter(is_named).flat_map(|check| project.programs(&check.command));
     tournament.checkers = checkers.collect();
 
     let relative = |globs: &[String]| -> Vec<String> {
         let inside = format!("{}/", root.display());
-        globs.iter().map(|glob| glob.strip_prefix(&inside).map_or(glob.clone(), |rest| format!("/{rest}"))).collect()
+        globs
+            .iter()
+            .map(|glob| glob.strip_prefix(&inside).map_or(glob.clone(), |rest| format!("/{rest}")))
+            .collect()
     };
-    (tournament.freeze.protect, tournament.freeze.editable) = (relative(&terms.protect), relative(&terms.editable));
+    (tournament.freeze.protect, tournament.freeze.editable) =
+        (relative(&terms.protect), relative(&terms.editable));
     for glob in tournament.freeze.protect.iter().chain(&tournament.freeze.editable) {
         limits::check_label("protect", glob)?;
         let matches = freeze::matcher(std::slice::from_ref(glob))?;

@@ -99,7 +99,9 @@ async fn advance(workshop: &Workshop, id: &str) -> Result<bool> {
     if tournament.is_at_rest() {
         return rest(workshop, id).await;
     }
-    let crashed = || Error::internal("Brain crashed while working on the tournament").hint("See `brainctl daemon logs`.");
+    let crashed = || {
+        Error::internal("Brain crashed while working on the tournament").hint("See `brainctl daemon logs`.")
+    };
     let stepped = AssertUnwindSafe(step(workshop, &tournament)).catch_unwind().await;
     if let Err(error) = stepped.unwrap_or_else(|_| Err(crashed())) {
         let failed = update(&workshop.app, id, |tournament, _| {
@@ -135,7 +137,9 @@ async fn rest(workshop: &Workshop, id: &str) -> Result<bool> {
     let trees = workshop.trees.display().to_string();
     let rested = update(&workshop.app, id, move |tournament, tx| {
         if let Err(error) = freed {
-            tournament.venue.note(format!("Its checkouts in {trees} hold no work, but could not be removed: {error}"));
+            tournament
+                .venue
+                .note(format!("Its checkouts in {trees} hold no work, but could not be removed: {error}"));
         }
         tournament.come_to_rest(tx)
     });

@@ -26,10 +26,14 @@ pub async fn supervise(workshop: &Workshop, id: &str) -> Result<()> {
             });
             return left.await.map(drop);
         }
-        changes.extend(open.iter().map(|(_, attempt)| app.store.subscribe(&run_table::topic(&tournament.run_of(attempt)))));
+        changes.extend(
+            open.iter()
+                .map(|(_, attempt)| app.store.subscribe(&run_table::topic(&tournament.run_of(attempt)))),
+        );
         // Attempts begin in order, so the first that are open are the ones at work.
         let places = tournament.venue.settings.max_parallel.unwrap_or(usize::MAX);
-        let due = open.iter().enumerate().filter(|(place, (_, attempt))| *place < places || attempt.must_stop);
+        let due =
+            open.iter().enumerate().filter(|(place, (_, attempt))| *place < places || attempt.must_stop);
         let tended = join_all(due.map(|(_, (index, _))| tend(workshop, &tournament, *index))).await;
         for ended in tended.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten() {
             take_in(workshop, &tournament, ended).await?;
@@ -44,7 +48,11 @@ async fn tend(workshop: &Workshop, tournament: &Tournament, index: usize) -> Res
     let run = tournament.run_of(attempt);
     if !attempt.has_begun {
         let is_called_off = attempt.must_stop && runs::load(app, &run).await.is_err();
-        let extras = Extras { branch: Some(tournament.branch_of(attempt)), changes_optional: true, ..Extras::default() };
+        let extras = Extras {
+            branch: Some(tournament.branch_of(attempt)),
+            changes_optional: true,
+            ..Extras::default()
+        };
         let role = Role { run, name: attempt.name(), task: prompt::assignment(tournament, attempt), extras };
         let begun = match is_called_off {
             true => Err(Error::conflict("it was cancelled")),
@@ -52,7 +60,9 @@ async fn tend(workshop: &Workshop, tournament: &Tournament, index: usize) -> Res
         };
         let recorded = update(app, &tournament.id, move |tournament, tx| match begun {
             Ok(()) => tournament.record_start(tx, index),
-            Err(error) => tournament.record_work(tx, index, Work::failed(format!("it could not start: {error}")), ""),
+            Err(error) => {
+                tournament.record_work(tx, index, Work::failed(format!("it could not start: {error}")), "")
+            }
         });
         return recorded.await.map(|_| None);
     }
@@ -75,9 +85,18 @@ pub struct Role {
 }
 
 /// Starts a run of one agent on the present round's base, unless it exists.
-pub async fn start(workshop: &Workshop, tournament: &Tournament, role: Role, runner: &RunnerOptions) -> Result<()> {
-    let options =
-        StartRun { task: Some(role.task), agents: vec![role.name], runner: runner.clone(), ..tournament.options.clone() };
+pub async fn start(
+    workshop: &Workshop,
+    tournament: &Tournament,
+    role: Role,
+    runner: &RunnerOptions,
+) -> Result<()> {
+    let options = StartRun {
+        task: Some(role.task),
+        agents: vec![role.name],
+        runner: runner.clone(),
+        ..tournament.options.clone()
+    };
     let extras = Extras {
         id: Some(role.run),
         origin: Some(tournament.venue.origin.clone()),
@@ -106,10 +125,13 @@ async fn take_in(workshop: &Workshop, tournament: &Tournament, index: usize) -> 
         ..Work::default()
     };
     if let Err(error) = inspect(workshop, tournament, &run, &mut work).await {
-        (work.failure, work.verified) = (Some(format!("its work could not be examined: {}", error.message)), false);
+        (work.failure, work.verified) =
+            (Some(format!("its work could not be examined: {}", error.message)), false);
     }
     let answer = run.members[0].answer.clone();
-    let recorded = update(&workshop.app, &tournament.id, move |tournament, tx| tournament.record_work(tx, index, work, &answer));
+    let recorded = update(&workshop.app, &tournament.id, move |tournament, tx| {
+        tournament.record_work(tx, index, work, &answer)
+    });
     recorded.await.map(drop)
 }
 
@@ -127,11 +149,18 @@ pub fn failure_of(run: &Run) -> Option<String> {
 
 fn has_failed_the_gate(run: &Run) -> bool {
     let member = &run.members[0];
-    run.status() == RunStatus::Failed && member.is_done() && !member.accepted && run.gates.last().is_some_and(|gate| !gate.passed)
+    run.status() == RunStatus::Failed
+        && member.is_done()
+        && !member.accepted
+        && run.gates.last().is_some_and(|gate| !gate.passed)
 }
 
 fn gate_failure(error: &GateError) -> String {
-    format!("it fails the gate: {}: {}", text::headline(&error.place(), 100), text::headline(&error.message, 300))
+    format!(
+        "it fails the gate: {}: {}",
+        text::headline(&error.place(), 100),
+        text::headline(&error.message, 300)
+    )
 }
 
 /// Finds what the work changed, puts frozen files back, and gates the result if that altered it.
@@ -142,12 +171,16 @@ async fn inspect(workshop: &Workshop, tournament: &Tournament, run: &Run, work: 
         git.changes(&run.start, &commit).await?.into_iter().partition(|change| is_frozen(&change.path));
     work.tampered = frozen.iter().map(|change| change.path.clone()).collect();
     let checkers = free.iter().map(|change| &change.path).filter(|path| tournament.checkers.contains(path));
-    work.notes.extend(checkers.map(|path| format!("It changed {path}, which the gate runs. --protect would freeze that.")));
+    work.notes.extend(
+        checkers.map(|path| format!("It changed {path}, which the gate runs. --protect would freeze that.")),
+    );
 
     if !frozen.is_empty() && (work.failure.is_none() || has_failed_the_gate(run)) {
         commit = put_back(git, run, &commit, &frozen).await?;
         work.commit = Some(commit.clone());
-        if let Some(path) = git.changed_paths(&run.start, &commit).await?.into_iter().find(|path| is_frozen(path)) {
+        if let Some(path) =
+            git.changed_paths(&run.start, &commit).await?.into_iter().find(|path| is_frozen(path))
+        {
             return Err(Error::conflict(format!("the frozen file {path} could not be put back")));
         }
         (work.failure, work.verified) = (None, false);
@@ -158,7 +191,8 @@ async fn inspect(workshop: &Workshop, tournament: &Tournament, run: &Run, work: 
             (work.failure, work.verified) = (errors.first().map(gate_failure), judgement.verified());
         }
     }
-    (work.tree, work.diff_lines) = tokio::try_join!(git.tree_of(&commit), git.lines_changed(&run.start, &commit))?;
+    (work.tree, work.diff_lines) =
+        tokio::try_join!(git.tree_of(&commit), git.lines_changed(&run.start, &commit))?;
     Ok(())
 }
 

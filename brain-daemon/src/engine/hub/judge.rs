@@ -33,7 +33,12 @@ async fn ask(workshop: &Workshop, tournament: &Tournament) -> Result<()> {
         diffs.push(workshop.git.patch(&round.base, commit, DIFF_CONTEXT, &[]).await?);
     }
     let extras = Extras { read_only: true, ..Extras::default() };
-    let role = Role { run: tournament.judges_run(), name: "judge".into(), task: hearing.prompt(tournament, &diffs), extras };
+    let role = Role {
+        run: tournament.judges_run(),
+        name: "judge".into(),
+        task: hearing.prompt(tournament, &diffs),
+        extras,
+    };
     entries::start(workshop, tournament, role, &tournament.judge).await
 }
 

@@ -23,7 +23,9 @@ struct Stopwatch(tokio::sync::Mutex<()>);
 pub async fn baseline(workshop: &Workshop, tournament: &Tournament) -> Result<()> {
     let Some(evaluator) = &tournament.evaluator else {
         refuse_halted(workshop)?;
-        return update(&workshop.app, &tournament.id, |tournament, tx| tournament.leave_baseline(tx)).await.map(drop);
+        return update(&workshop.app, &tournament.id, |tournament, tx| tournament.leave_baseline(tx))
+            .await
+            .map(drop);
     };
     let measured = measure(workshop, evaluator, tournament.eval_timeout, &tournament.round().base).await?;
     let recorded = update(&workshop.app, &tournament.id, |tournament, tx| match tournament.is_cancelled {
@@ -42,7 +44,8 @@ pub async fn score(workshop: &Workshop, tournament: &Tournament) -> Result<()> {
         free_checkouts(workshop).await?;
         return update(app, &tournament.id, |tournament, tx| tournament.leave_scoring(tx)).await.map(drop);
     };
-    let reading = measure(workshop, evaluator, tournament.eval_timeout, &round.measured[turn.series].1).await?;
+    let reading =
+        measure(workshop, evaluator, tournament.eval_timeout, &round.measured[turn.series].1).await?;
     let value = reading.and_then(|reading| reading.beside(evaluator.first.as_ref().unwrap_or(&reading)));
     let recorded = update(app, &tournament.id, move |tournament, _| {
         tournament.round_mut().contest.iter_mut().for_each(|contest| contest.record(turn, value.clone()));
@@ -60,7 +63,12 @@ fn keeper(workshop: &Workshop) -> Keeper {
 }
 
 /// The inner error is the commit's fault; the outer one is not.
-async fn measure(workshop: &Workshop, evaluator: &Evaluator, timeout: f64, commit: &str) -> Result<Result<Reading, String>> {
+async fn measure(
+    workshop: &Workshop,
+    evaluator: &Evaluator,
+    timeout: f64,
+    commit: &str,
+) -> Result<Result<Reading, String>> {
     // One that an earlier daemon left running must end before its checkout is touched.
     let keeper = keeper(workshop);
     workshop::clear(&keeper).await?;
@@ -70,12 +78,18 @@ async fn measure(workshop: &Workshop, evaluator: &Evaluator, timeout: f64, commi
         () = workshop.halted() => return Err(called_off()),
     };
     let worktree = workshop.worktree(&format!("{CHECKOUT}{}", &commit[..12]));
-    workshop::clear(&Keeper::at(workshop.folder.join("setup").join(worktree.path().file_name().unwrap_or_default()))).await?;
+    workshop::clear(&Keeper::at(
+        workshop.folder.join("setup").join(worktree.path().file_name().unwrap_or_default()),
+    ))
+    .await?;
     match workshop.prepare(&worktree, commit).await {
-        Err(error) if error.code.is_callers_fault() && !workshop.is_halted() => return Ok(Err(error.message)),
+        Err(error) if error.code.is_callers_fault() && !workshop.is_halted() => {
+            return Ok(Err(error.message));
+        }
         prepared => prepared?,
     }
-    let (check, tree, checkout) = (Check::named(&evaluator.command), worktree.path().to_owned(), workshop.git.folder.clone());
+    let (check, tree, checkout) =
+        (Check::named(&evaluator.command), worktree.path().to_owned(), workshop.git.folder.clone());
     let (cache, env) = (workshop.trees.join(format!("{CACHE}{}", &commit[..12])), workshop.env.clone());
     let env = blocking(move || Ok(check.environment(&tree, &checkout, &cache, &env))).await?;
     let program = Program::shell(&evaluator.command, worktree.path(), timeout);

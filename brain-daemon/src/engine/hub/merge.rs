@@ -45,12 +45,21 @@ fn message(tournament: &Tournament, chosen: usize) -> String {
 
 /// Tags the last attempt of each agent that was not merged.
 pub async fn close(workshop: &Workshop, tournament: &Tournament) -> Result<()> {
-    let merged = tournament.chosen.filter(|_| tournament.is_merged()).map(|chosen| tournament.attempts[chosen].agent);
+    let merged =
+        tournament.chosen.filter(|_| tournament.is_merged()).map(|chosen| tournament.attempts[chosen].agent);
     let losers = tournament.attempts.iter().filter(|attempt| Some(attempt.agent) != merged);
     let tags: BTreeMap<String, &String> = losers
-        .filter_map(|attempt| Some((format!("refs/tags/{}", tournament.tag_of(attempt)), attempt.work.as_ref()?.commit.as_ref()?)))
+        .filter_map(|attempt| {
+            Some((
+                format!("refs/tags/{}", tournament.tag_of(attempt)),
+                attempt.work.as_ref()?.commit.as_ref()?,
+            ))
+        })
         .collect();
-    let tagged = workshop.git.set_refs(&tags.iter().map(|(tag, commit)| (&**tag, &***commit)).collect::<Vec<_>>()).await;
+    let tagged = workshop
+        .git
+        .set_refs(&tags.iter().map(|(tag, commit)| (&**tag, &***commit)).collect::<Vec<_>>())
+        .await;
     let closed = update(&workshop.app, &tournament.id, |tournament, tx| {
         if let Err(error) = tagged {
             tournament.venue.note(format!("The entries were not tagged, but their branches remain: {error}"));

@@ -60,19 +60,28 @@ impl Task for HubSpawn {
 
 impl Task for HubEval {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<HubReport> {
-        ask(app, (&caller, self.id, self.env), WAIT_SECONDS, move |tournament, _| tournament.evaluate(self.again, self.judge)).await
+        ask(app, (&caller, self.id, self.env), WAIT_SECONDS, move |tournament, _| {
+            tournament.evaluate(self.again, self.judge)
+        })
+        .await
     }
 }
 
 impl Task for HubMerge {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<HubReport> {
-        ask(app, (&caller, self.id, self.env), WAIT_SECONDS, move |tournament, _| tournament.merge(self.agent.as_deref())).await
+        ask(app, (&caller, self.id, self.env), WAIT_SECONDS, move |tournament, _| {
+            tournament.merge(self.agent.as_deref())
+        })
+        .await
     }
 }
 
 impl Task for HubCancel {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<HubReport> {
         let seconds = if self.agent.is_some() { 0.0 } else { WAIT_SECONDS };
-        ask(app, (&caller, self.id, self.env), seconds, move |tournament, _| tournament.cancel(self.agent.as_deref())).await
+        ask(app, (&caller, self.id, self.env), seconds, move |tournament, _| {
+            tournament.cancel(self.agent.as_deref())
+        })
+        .await
     }
 }

@@ -18,7 +18,11 @@ pub async fn wait(app: &App, id: &str, seconds: f64) -> Result<HubReport> {
     let is_at_rest = || {
         let id = id.to_owned();
         app.store.read(move |view| {
-            Ok(if table::is_busy(view, &id)? == Some(true) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+            Ok(if table::is_busy(view, &id)? == Some(true) {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            })
         })
     };
     app.wait_for(&table::topic(id), seconds, is_at_rest).await?;
@@ -26,7 +30,11 @@ pub async fn wait(app: &App, id: &str, seconds: f64) -> Result<HubReport> {
     let mut report = app.store.read(move |view| report::report(view, &table::load(view, &id)?)).await?;
     for attempt in report.attempts.iter().filter(|attempt| attempt.branch.is_some()) {
         report.notes.extend(files::children(&workshop::trees_of(app, &attempt.run)).iter().map(|orphan| {
-            format!("{} left an orphaned worktree, {}. `brainctl gc` saves and frees it.", attempt.agent, orphan.display())
+            format!(
+                "{} left an orphaned worktree, {}. `brainctl gc` saves and frees it.",
+                attempt.agent,
+                orphan.display()
+            )
         }));
     }
     Ok(report)
@@ -56,9 +64,24 @@ async fn draw(git: &Git, report: &mut HubReport) -> Result<()> {
     }
     let tips = || branches.iter().map(|(tip, _)| *tip);
     let leading = git.run(["merge-base", "--independent"].into_iter().chain(tips())).await?;
-    report.frontier = branches.iter().filter(|(tip, _)| leading.contains(tip)).map(|(_, name)| (*name).to_owned()).collect();
+    report.frontier = branches
+        .iter()
+        .filter(|(tip, _)| leading.contains(tip))
+        .map(|(_, name)| (*name).to_owned())
+        .collect();
     let (names, base) = (format!("--decorate-refs={prefix}"), format!("^{}", report.base));
-    let log = ["log", "--graph", "--boundary", "--no-color", "--no-show-signature", "--format=%h%d %s", GRAPH_COMMITS, &names, &base];
-    report.graph = Some(git.run(log.into_iter().chain(tips()).chain(report.commit.as_deref()).chain(["--"])).await?);
+    let log = [
+        "log",
+        "--graph",
+        "--boundary",
+        "--no-color",
+        "--no-show-signature",
+        "--format=%h%d %s",
+        GRAPH_COMMITS,
+        &names,
+        &base,
+    ];
+    report.graph =
+        Some(git.run(log.into_iter().chain(tips()).chain(report.commit.as_deref()).chain(["--"])).await?);
     Ok(())
 }

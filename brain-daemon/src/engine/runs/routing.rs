@@ -8,8 +8,8 @@ use crate::engine::gate::{Bench, Judgement};
 use crate::engine::workshop::Workshop;
 use crate::host::blame::{self, Change, Finding, Method};
 use crate::host::git::Git;
-use brain_proto::ops::{GateError, MismatchKind};
 use crate::host::signatures;
+use brain_proto::ops::{GateError, MismatchKind};
 use brain_proto::{Result, text};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -131,7 +131,11 @@ impl Git {
     /// Lines added and removed. A binary file counts as a hundred.
     pub async fn lines_changed(&self, from: &str, to: &str) -> Result<u64> {
         let listing = self.run(["diff-tree", "-r", "-M", "--numstat", from, to]).await?;
-        Ok(listing.lines().flat_map(|line| line.split('\t').take(2)).map(|count| count.parse().unwrap_or(50)).sum())
+        Ok(listing
+            .lines()
+            .flat_map(|line| line.split('\t').take(2))
+            .map(|count| count.parse().unwrap_or(50))
+            .sum())
     }
 
     /// A patch with `context` lines around each change, limited to `paths` if any are given.

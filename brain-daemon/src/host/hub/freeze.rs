@@ -29,7 +29,8 @@ impl Freeze {
 }
 
 pub fn matcher(globs: &[String]) -> Result<impl Fn(&str) -> bool + Send + use<>> {
-    let refuse = |error| Error::invalid(format!("{error}")).hint("Write it as in .gitignore, such as 'bench/**'.");
+    let refuse =
+        |error| Error::invalid(format!("{error}")).hint("Write it as in .gitignore, such as 'bench/**'.");
     let mut builder = GitignoreBuilder::new("");
     for glob in globs {
         let anchored = glob.strip_prefix("./").map(|rest| format!("/{rest}"));
@@ -81,7 +82,11 @@ impl Project<'_> {
 
     /// The project's programs that a command runs.
     pub fn programs(&self, command: &str) -> Vec<String> {
-        self.named(command, "").into_iter().filter(|(_, role)| *role == Role::Program).map(|(path, _)| path).collect()
+        self.named(command, "")
+            .into_iter()
+            .filter(|(_, role)| *role == Role::Program)
+            .map(|(path, _)| path)
+            .collect()
     }
 
     /// A command that was typed in `folder` of the checkout at `root`, made fit for the root of any
@@ -92,8 +97,12 @@ impl Project<'_> {
         let mut pieces = command.split(root);
         let mut moved = pieces.next().unwrap_or_default().to_owned();
         for rest in pieces {
-            let path = rest.split(|next: char| next.is_whitespace() || "'\";|&):".contains(next)).next().unwrap_or(rest);
-            let is_ours = path.is_empty() || path.strip_prefix('/').is_some_and(|path| self.has(path.trim_end_matches('/')));
+            let path = rest
+                .split(|next: char| next.is_whitespace() || "'\";|&):".contains(next))
+                .next()
+                .unwrap_or(rest);
+            let is_ours = path.is_empty()
+                || path.strip_prefix('/').is_some_and(|path| self.has(path.trim_end_matches('/')));
             let starts_word = !moved.ends_with(|last: char| last.is_alphanumeric() || "/._-".contains(last));
             moved.extend([if is_ours && starts_word { &up } else { root }, rest]);
         }
@@ -118,7 +127,8 @@ impl Project<'_> {
         let script = match name {
             "package.json" => {
                 let manifest: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-                let scripts = command.split_whitespace().filter_map(|word| manifest["scripts"][word].as_str());
+                let scripts =
+                    command.split_whitespace().filter_map(|word| manifest["scripts"][word].as_str());
                 scripts.collect::<Vec<_>>().join("\n")
             }
             _ if pattern!(r"(?i)\.(ba|z)?sh$|^(gnu)?makefile$|^justfile$").is_match(name)
@@ -153,7 +163,10 @@ impl Project<'_> {
                 let follows = |flag: &str| index > 0 && words[index - 1] == flag;
                 let module = follows("-m").then(|| word.replace('.', "/") + ".py");
                 let value = word.rsplit('=').next().unwrap_or(word).trim_start_matches('<');
-                let found = module.iter().map(String::as_str).chain([word, value.split("::").next().unwrap_or(value)]);
+                let found = module
+                    .iter()
+                    .map(String::as_str)
+                    .chain([word, value.split("::").next().unwrap_or(value)]);
                 let found = found.filter_map(|word| self.find(word, &folder)).next();
                 // A bare first word is looked up on PATH, whatever the project holds.
                 let is_file = |_: &String| !follows(">") && (!is_first || word.contains('/'));
@@ -176,7 +189,8 @@ impl Project<'_> {
                 }
                 is_first = false;
                 next = if is_interpreter(program) { Role::Program } else { Role::Argument };
-                let implied = implied(program, &words[index + 1..]).iter().filter_map(|path| self.find(path, &folder));
+                let implied =
+                    implied(program, &words[index + 1..]).iter().filter_map(|path| self.find(path, &folder));
                 named.extend(implied.map(|path| (path, Role::Program)));
             }
         }
@@ -188,8 +202,10 @@ impl Project<'_> {
         let loosely = |text: &str| -> Vec<String> {
             text.split_whitespace().map(|word| word.trim_matches(['"', '\'']).to_owned()).collect()
         };
-        let unfold = |word: String| if self.find(&word, folder).is_some() { vec![word] } else { loosely(&word) };
-        shlex::split(command).map_or_else(|| loosely(command), |words| words.into_iter().flat_map(unfold).collect())
+        let unfold =
+            |word: String| if self.find(&word, folder).is_some() { vec![word] } else { loosely(&word) };
+        shlex::split(command)
+            .map_or_else(|| loosely(command), |words| words.into_iter().flat_map(unfold).collect())
     }
 
     fn find(&self, word: &str, folder: &str) -> Option<String> {
@@ -226,17 +242,23 @@ fn is_test(path: &str) -> bool {
 }
 
 fn is_harness(path: &str) -> bool {
-    let names = pattern!(r"(?i)(^|[/_.-])(bench\w*|eval(s|uate|uator|uation)?|scor(e|er|ing)|measure|grade[r]?|perf|harness)([/_.-]|$)");
+    let names = pattern!(
+        r"(?i)(^|[/_.-])(bench\w*|eval(s|uate|uator|uation)?|scor(e|er|ing)|measure|grade[r]?|perf|harness)([/_.-]|$)"
+    );
     is_test(path) || names.is_match(path)
 }
 
 fn is_answer_key(path: &str) -> bool {
-    pattern!(r"(?i)(^|[/_.-])(expected|golden|fixtures?|answers|reference|truth|labels|rubric|testdata)([/_.-]|$)")
-        .is_match(path)
+    pattern!(
+        r"(?i)(^|[/_.-])(expected|golden|fixtures?|answers|reference|truth|labels|rubric|testdata)([/_.-]|$)"
+    )
+    .is_match(path)
 }
 
 fn is_workload(path: &str) -> bool {
-    let names = pattern!(r"(?i)(^|[/_.-])(cases|corpus|workloads?|datasets?)([/_.-]|$)|(^|/)(data|inputs?)(\.json|/|$)|\.(csv|tsv|jsonl|parquet|npy|dat)$");
+    let names = pattern!(
+        r"(?i)(^|[/_.-])(cases|corpus|workloads?|datasets?)([/_.-]|$)|(^|/)(data|inputs?)(\.json|/|$)|\.(csv|tsv|jsonl|parquet|npy|dat)$"
+    );
     is_test(path) || names.is_match(path) || pattern!(r"(?i)(^|[/_.-])bench").is_match(path)
 }
 
@@ -285,7 +307,10 @@ mod tests {
 
     #[test]
     fn the_task_frees_an_argument_but_never_a_program() {
-        assert_eq!(split("python bench.py cases.json", "Shrink cases.json; see bench.py", false), ["bench.py", "cases.json"]);
+        assert_eq!(
+            split("python bench.py cases.json", "Shrink cases.json; see bench.py", false),
+            ["bench.py", "cases.json"]
+        );
         assert_eq!(split("pytest --cov tests/", "Cover more", true), ["", "tests"]);
     }
 
@@ -294,7 +319,11 @@ mod tests {
         let files = ["bench.py".to_owned(), "web/bench.sh".to_owned()];
         let project = Project { files: &files, read: &|_| None, task: "", writes_tests: false };
         for (typed, folder, meant) in [
-            ("cd /p && /p/.venv/bin/python /p/bench.py /p2 /x/p", "", "cd . && /p/.venv/bin/python ./bench.py /p2 /x/p"),
+            (
+                "cd /p && /p/.venv/bin/python /p/bench.py /p2 /x/p",
+                "",
+                "cd . && /p/.venv/bin/python ./bench.py /p2 /x/p",
+            ),
             ("sh bench.sh /p/bench.py", "web", "cd web && sh bench.sh ../bench.py"),
             ("python bench.py", "web", "python bench.py"),
         ] {
@@ -310,7 +339,8 @@ mod tests {
             editable: vec!["bench/tuning.toml".into()],
             ..Freeze::default()
         };
-        let paths = ["bench/new.py", "a/b.csv", "tests/x/y.py", "bench/tuning.toml", "benchmark.py", "a/tests/y.py"];
+        let paths =
+            ["bench/new.py", "a/b.csv", "tests/x/y.py", "bench/tuning.toml", "benchmark.py", "a/tests/y.py"];
         assert_eq!(paths.map(freeze.matcher().unwrap()), [true, true, true, false, false, false]);
     }
 }

@@ -39,8 +39,11 @@ pub fn read(output: &str, name: &str) -> Result<Reading, String> {
     let (fields, prose) = split(&output);
     let path = name.replace('[', ".").replace(']', "");
     let is_meant = |field: &str| field.eq_ignore_ascii_case(name) || field.eq_ignore_ascii_case(&path);
-    let mut found: Vec<(bool, &str)> =
-        fields.iter().filter(|(field, _)| is_meant(field)).map(|(_, value)| (false, value.as_str())).collect();
+    let mut found: Vec<(bool, &str)> = fields
+        .iter()
+        .filter(|(field, _)| is_meant(field))
+        .map(|(_, value)| (false, value.as_str()))
+        .collect();
     found.extend(labelled(&prose, name)?);
 
     let mut quantities: Vec<_> =
@@ -48,7 +51,9 @@ pub fn read(output: &str, name: &str) -> Result<Reading, String> {
     let after_words = quantities.iter().all(|(after_words, _)| *after_words);
     quantities.retain(|found| found.0 == after_words);
     let reading = |(_, quantity): (bool, Result<Quantity, String>)| {
-        quantity.map(|quantity| Reading { quantity, after_words }).map_err(|why| format!("for `{name}`, {why}"))
+        quantity
+            .map(|quantity| Reading { quantity, after_words })
+            .map_err(|why| format!("for `{name}`, {why}"))
     };
     let readings = quantities.into_iter().map(reading).collect::<Result<Vec<_>, _>>()?;
     match (readings.first(), found.first()) {
@@ -69,7 +74,8 @@ fn split(output: &str) -> (Vec<(String, String)>, String) {
     let (mut fields, mut prose, mut from) = (Vec::new(), String::new(), 0);
     for (place, _) in embedded::objects(output) {
         // The syntax tree still has both values of a key that is given twice.
-        let tree = jsonc_parser::parse_to_ast(&output[place.clone()], &Default::default(), &Default::default());
+        let tree =
+            jsonc_parser::parse_to_ast(&output[place.clone()], &Default::default(), &Default::default());
         if let Some(value) = tree.ok().and_then(|tree| tree.value) {
             flatten(&value, "", &mut fields);
         }
@@ -81,14 +87,22 @@ fn split(output: &str) -> (Vec<(String, String)>, String) {
 
 fn flatten(value: &ast::Value, path: &str, fields: &mut Vec<(String, String)>) {
     let mut within = |key: &str, value| {
-        flatten(value, &if path.is_empty() { key.to_owned() } else { format!("{}.{key}", clip(path, 500)) }, fields)
+        flatten(
+            value,
+            &if path.is_empty() { key.to_owned() } else { format!("{}.{key}", clip(path, 500)) },
+            fields,
+        )
     };
     let text = match value {
         ast::Value::Object(object) => {
             return object.properties.iter().for_each(|field| within(field.name.as_str(), &field.value));
         }
         ast::Value::Array(array) => {
-            return array.elements.iter().enumerate().for_each(|(index, item)| within(&index.to_string(), item));
+            return array
+                .elements
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| within(&index.to_string(), item));
         }
         ast::Value::NumberLit(number) => number.value.to_owned(),
         ast::Value::StringLit(text) => text.value.to_string(),
@@ -102,7 +116,8 @@ fn flatten(value: &ast::Value, path: &str, fields: &mut Vec<(String, String)>) {
 fn labelled<'a>(prose: &'a str, name: &str) -> Result<Vec<(bool, &'a str)>, String> {
     let label = format!(r#"(?im)(?:^|[^\w./-]){}["']?[ \t]*([:=])"#, regex::escape(name));
     let label = regex::Regex::new(&label).map_err(|_| "the metric's name is too long")?;
-    let near = |from: usize, to: usize| &prose[prose.floor_char_boundary(from)..prose.floor_char_boundary(to)];
+    let near =
+        |from: usize, to: usize| &prose[prose.floor_char_boundary(from)..prose.floor_char_boundary(to)];
     let value = |found: regex::Captures| {
         let whole = found.get_match();
         let before = near(whole.start().saturating_sub(80), whole.start() + 1);
@@ -119,8 +134,11 @@ fn labelled<'a>(prose: &'a str, name: &str) -> Result<Vec<(bool, &'a str)>, Stri
 fn missing(name: &str, fields: &[(String, String)], prose: &str) -> String {
     let labels = pattern!(r#"(\p{L}[\w./-]*)["']?[ \t]*[:=][ \t]*[-+.]?[0-9]"#).captures_iter(prose);
     let mut names: Vec<&str> = Vec::new();
-    let numeric = fields.iter().filter(|(_, value)| Quantity::read(value).is_some()).map(|(path, _)| path.as_str());
-    for other in numeric.chain(labels.filter_map(|found| Some(found.get(1)?.as_str()))).take(MAX_NAMES_SEARCHED) {
+    let numeric =
+        fields.iter().filter(|(_, value)| Quantity::read(value).is_some()).map(|(path, _)| path.as_str());
+    for other in
+        numeric.chain(labels.filter_map(|found| Some(found.get(1)?.as_str()))).take(MAX_NAMES_SEARCHED)
+    {
         names.extend((!names.contains(&other) && other.len() < 200).then_some(other));
     }
     let nested = names.iter().copied().find(|other| other.ends_with(&format!(".{name}")));

@@ -39,8 +39,9 @@ impl Quantity {
         if pattern!(r"(?i)^[-+]?(nan|inf|infinity|null|none|nil|undefined|n/a)\b").is_match(text) {
             return Some(Err(format!("`{}` is not a number", shown())));
         }
-        let found = pattern!(r"^([-+−]?)[$€£]?((?:[0-9]+(?:[,_][0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
-            .captures(text)?;
+        let found =
+            pattern!(r"^([-+−]?)[$€£]?((?:[0-9]+(?:[,_][0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
+                .captures(text)?;
         let quantity = compound_time(text).or_else(|| {
             let sign = if ["-", "−"].contains(&&found[1]) { -1.0 } else { 1.0 };
             Some(Quantity { value: sign * plain(&found[2])?, unit: unit(&text[found[0].len()..])? })
@@ -62,13 +63,15 @@ impl Quantity {
 
 /// A comma that does not set off thousands may be a decimal mark, or part of a list.
 fn plain(number: &str) -> Option<f64> {
-    let is_clear = !number.contains(',') || pattern!(r"^[1-9][0-9]{0,2}(,[0-9]{3})+([.eE]|$)").is_match(number);
+    let is_clear =
+        !number.contains(',') || pattern!(r"^[1-9][0-9]{0,2}(,[0-9]{3})+([.eE]|$)").is_match(number);
     number.replace([',', '_'], "").parse().ok().filter(|value: &f64| is_clear && value.is_finite())
 }
 
 /// `1m30s` and `0m1.50s`, as shells and Go print them.
 fn compound_time(text: &str) -> Option<Quantity> {
-    let found = pattern!(r"^(?:([0-9]+) ?h ?)?([0-9]+) ?m(?:in)? ?([0-9]+(?:\.[0-9]+)?) ?s\b").captures(text)?;
+    let found =
+        pattern!(r"^(?:([0-9]+) ?h ?)?([0-9]+) ?m(?:in)? ?([0-9]+(?:\.[0-9]+)?) ?s\b").captures(text)?;
     let part = |index| found.get(index).map_or(Some(0.0), |part| plain(part.as_str()));
     Some(Quantity { value: part(1)? * 3600.0 + part(2)? * 60.0 + part(3)?, unit: Some("s".into()) })
 }
@@ -99,7 +102,9 @@ fn known(word: &str) -> Option<(&'static str, f64)> {
     }
     let word = word.to_lowercase();
     let spelt = |word: &str| UNITS.iter().find(|(spellings, ..)| spellings.contains(&word));
-    spelt(&word).or_else(|| spelt(word.strip_suffix('s').filter(|stem| stem.len() > 1)?)).map(|unit| (unit.1, unit.2))
+    spelt(&word)
+        .or_else(|| spelt(word.strip_suffix('s').filter(|stem| stem.len() > 1)?))
+        .map(|unit| (unit.1, unit.2))
 }
 
 /// A unit's kind and size. A word that is not known is a kind of its own.
@@ -170,9 +175,10 @@ mod tests {
 
     #[test]
     fn what_could_mean_two_things_is_refused() {
-        for text in
-            ["1,5", "0,123", "1.200,5", "1.2.3", "1 200", "3/10", "1:30", "10-12", "0x1f", "1s 20ms", "1e999", "NaN"]
-        {
+        for text in [
+            "1,5", "0,123", "1.200,5", "1.2.3", "1 200", "3/10", "1:30", "10-12", "0x1f", "1s 20ms", "1e999",
+            "NaN",
+        ] {
             assert!(Quantity::read(text).unwrap().is_err(), "{text}");
         }
     }

@@ -59,7 +59,8 @@ fn every_agent_gets_a_strategy_of_its_own() {
     assert_eq!(Vec::from_iter(templates.keys()), ["bug-fixer", "optimizer", "refactorer", "test-writer"]);
     let lone = Template { strategies: vec!["Try.".into()], ..Template::default() };
     for template in templates.values().chain([&lone]) {
-        let strategies: std::collections::HashSet<_> = (0..64).filter_map(|index| template.strategy(index)).collect();
+        let strategies: std::collections::HashSet<_> =
+            (0..64).filter_map(|index| template.strategy(index)).collect();
         assert_eq!(strategies.len(), 64);
     }
 }

@@ -72,7 +72,9 @@ impl Contest {
             let finalists = self.finalists();
             let wanted = |series| self.fresh_runs_wanted(series, finalists.len());
             let most = finalists.iter().map(|series| wanted(*series)).max().unwrap_or(0);
-            let all = [(BASELINE, most)].into_iter().chain(finalists.iter().map(|series| (*series, wanted(*series))));
+            let all = [(BASELINE, most)]
+                .into_iter()
+                .chain(finalists.iter().map(|series| (*series, wanted(*series))));
             furthest_behind(all.map(|(series, wanted)| (series, self.series[series].fresh.len(), wanted)))
         };
         match furthest_behind(screening) {
@@ -128,7 +130,10 @@ impl Contest {
             _ if self.failure(series).or(self.failure(BASELINE)).is_some() => EntryVerdict::Failed,
             _ if winners.contains(&series) => EntryVerdict::Better,
             _ if self.beats(&baseline, &own, CLEAR) => EntryVerdict::Worse,
-            _ if best.is_some() && self.series[series].fresh.is_empty() && self.beats(&own, &baseline, CLEAR) => {
+            _ if best.is_some()
+                && self.series[series].fresh.is_empty()
+                && self.beats(&own, &baseline, CLEAR) =>
+            {
                 EntryVerdict::Better
             }
             _ => EntryVerdict::Same,
@@ -154,7 +159,8 @@ impl Contest {
         let (cost, baseline) = (|series: usize| self.cost_of(self.screened(series)), self.screened(BASELINE));
         let leader = self.entries().min_by(|a, b| cost(*a).total_cmp(&cost(*b)));
         let Some(leader) = leader.filter(|leader| cost(*leader) < cost(BASELINE)) else { return Vec::new() };
-        let is_rival = |own| self.beats(own, baseline, PROMISING) && self.is_close(own, self.screened(leader));
+        let is_rival =
+            |own| self.beats(own, baseline, PROMISING) && self.is_close(own, self.screened(leader));
         self.entries().filter(|series| *series == leader || is_rival(self.screened(*series))).collect()
     }
 
@@ -193,13 +199,15 @@ impl Contest {
     }
 
     fn cost_of(&self, samples: &[f64]) -> f64 {
-        median(samples).map_or(f64::INFINITY, |value| if self.direction == Direction::Lower { value } else { -value })
+        median(samples)
+            .map_or(f64::INFINITY, |value| if self.direction == Direction::Lower { value } else { -value })
     }
 }
 
 /// Of `(series, runs made, runs wanted)`. Passes go forth and back, so that drift favours nobody.
 fn furthest_behind(all: impl Iterator<Item = (usize, usize, usize)>) -> Option<usize> {
-    let place = |series: usize, made: usize| if made.is_multiple_of(2) { series } else { usize::MAX - series };
+    let place =
+        |series: usize, made: usize| if made.is_multiple_of(2) { series } else { usize::MAX - series };
     let behind = all.filter(|(_, made, wanted)| made < wanted);
     behind.min_by_key(|(series, made, _)| (*made, place(*series, *made))).map(|(series, ..)| series)
 }

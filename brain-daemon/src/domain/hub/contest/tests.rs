@@ -90,7 +90,10 @@ fn a_steady_evaluator_runs_few_times_and_the_direction_decides() {
     use EntryVerdict::*;
     let measure = |series: usize, _| [10.0, 12.0, 10.0, -5.0][series];
     let lower = play(Direction::Lower, 3, measure);
-    assert_eq!(verdicts(&lower), [("agent-3", Better, false), ("agent-2", Same, false), ("agent-1", Worse, false)]);
+    assert_eq!(
+        verdicts(&lower),
+        [("agent-3", Better, false), ("agent-2", Same, false), ("agent-1", Worse, false)]
+    );
     assert_eq!(lower.turns, [0, 1, 2, 3, 3, 2, 1, 0, 3]);
     assert_eq!(play(Direction::Higher, 3, measure).winner, Some(0));
 }
@@ -99,7 +102,10 @@ fn a_steady_evaluator_runs_few_times_and_the_direction_decides() {
 fn a_tie_is_reported_and_goes_to_the_smaller_diff() {
     use EntryVerdict::*;
     let played = play(Direction::Lower, 3, |series, _| [10.0, 5.0, 5.0, 7.0][series]);
-    assert_eq!(verdicts(&played), [("agent-2", Better, true), ("agent-1", Better, true), ("agent-3", Better, false)]);
+    assert_eq!(
+        verdicts(&played),
+        [("agent-2", Better, true), ("agent-1", Better, true), ("agent-3", Better, false)]
+    );
 }
 
 #[test]
