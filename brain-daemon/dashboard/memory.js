@@ -29,9 +29,9 @@ export async function memory({ room, query }) {
     clearTimeout(typing);
     typing = setTimeout(() => amend({ query: /** @type {HTMLInputElement} */ (target).value }), TYPING_MS);
   };
-  const items = found.memories.map(({ key, content, category, created_by, updated_at }) => {
+  const items = found.memories.map(({ key, content, category, created_by, updated_at, session_id }) => {
     const forget = actionButton("Forget", { key, warning: `“${headline(key, 80)}” is deleted for good.` }, async () => {
-      const { removed } = await call("forget", room, { key });
+      const { removed } = await call("forget", room, { key, session_id });
       memoryChanged();
       return removed ? "Forgotten." : "It was already gone.";
     });

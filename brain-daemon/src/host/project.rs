@@ -48,6 +48,8 @@ settings! {
     max_parallel: usize,
     strict: bool,
     squash: bool,
+    /// False keeps memories out of agents' prompts, and the run out of memory.
+    memory: bool,
     /// False skips the planner.
     plan: bool,
     /// Runs when a run ends or pauses.

@@ -60,7 +60,8 @@ fn run(paths: Paths, detached: bool) -> Result<()> {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
             signalled.stop();
         });
-        api::serve(app, listener).await;
+        api::serve(app.clone(), listener).await;
+        engine::memory::finish(&app).await;
         tracing::info!("stopping");
         Ok(())
     });

@@ -10,7 +10,7 @@ pub use open::{copy, refuse_foreign};
 pub use signals::Subscription;
 pub use view::{Json, Tx, View};
 
-use brain_proto::{Error, Result, Timestamp};
+use brain_proto::{Context, Error, Result, Timestamp};
 use r2d2_sqlite::SqliteConnectionManager;
 use signals::Signals;
 use std::path::Path;
@@ -60,6 +60,12 @@ impl Store {
             query(&View::new(&snapshot, Timestamp::now()))
         })
         .await
+    }
+
+    /// Moves the write-ahead log into the database, so that it keeps no copy of what was deleted.
+    pub async fn empty_log(&self) -> Result<()> {
+        let readers = self.readers.clone();
+        crate::blocking(move || open::empty_log(&*readers.get().context("open the database")?)).await
     }
 
     /// Hears of commits that wake `topic`. Subscribe first and query second, or a change is missed.

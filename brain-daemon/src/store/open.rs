@@ -84,7 +84,8 @@ pub fn for_writing(path: &Path) -> Result<Connection> {
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608",
     )?;
     Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).context("migrate the database")?;
-    connection.execute_batch("PRAGMA foreign_keys = ON")?;
+    // What is forgotten must not linger in free pages.
+    connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
     Ok(connection)
 }
 
@@ -96,6 +97,13 @@ pub fn copy(connection: &Connection, target: &Path) -> Result<()> {
 pub fn prepare_reader(connection: &mut Connection) -> rusqlite::Result<()> {
     prepare(connection)?;
     connection.execute_batch("PRAGMA query_only = ON")
+}
+
+/// Gives up quickly if a long read is in the way, since writes wait meanwhile.
+pub fn empty_log(connection: &Connection) -> Result<()> {
+    connection.busy_timeout(Duration::from_millis(250))?;
+    let emptied = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    Ok(prepare(connection).and(emptied)?)
 }
 
 fn prepare(connection: &Connection) -> rusqlite::Result<()> {

@@ -1,7 +1,7 @@
 //! Everything that becomes true at the moment a run ends, in one transaction.
 
 use super::{Goal, Member, Run, State, table};
-use crate::domain::{agents, messages, metrics, plans};
+use crate::domain::{agents, memory, messages, metrics, plans};
 use crate::store::Tx;
 use brain_proto::ops::{MetricOutcome, MetricRecord, RunStatus, TaskStatus};
 use brain_proto::{Result, text};
@@ -26,6 +26,7 @@ pub fn record(tx: &mut Tx, run: &mut Run) -> Result<()> {
         && matches!(run.goal, Goal::Land | Goal::Keep)
     {
         record_metrics(tx, run)?;
+        memory::runs::record(tx, run)?;
     }
     if let Some(starter) = &run.started_by {
         messages::notify(tx, starter, &farewell(run))?;

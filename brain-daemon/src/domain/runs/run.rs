@@ -109,6 +109,7 @@ pub struct Settings {
     pub commit: CommitOptions,
     pub layout: Option<Layout>,
     pub notify: Option<String>,
+    pub memory: bool,
 }
 
 /// Finished work that is gated together, and repaired until it passes.

@@ -94,7 +94,7 @@ fn configured_port(app: &App) -> Result<Option<u16>> {
     Ok(config::section::<Settings>(&app.paths, "listener")?.port)
 }
 
-fn new_token() -> String {
+pub fn new_token() -> String {
     format!("{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple())
 }
 

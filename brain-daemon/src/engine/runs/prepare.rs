@@ -3,6 +3,7 @@
 use crate::domain::context;
 use crate::domain::runs::prompt::{self, Background};
 use crate::domain::runs::{Job, Member, Run, table};
+use crate::engine::memory;
 use crate::engine::workshop::Workshop;
 use crate::host::git::{Saved, Worktree};
 use crate::host::runners::{Permissions, Start};
@@ -79,6 +80,10 @@ pub async fn prepare(workshop: &Workshop, run: &Run, index: usize, job: &Job, st
         work_so_far: workshop.git.changed_paths(&job.from, &job.at).await?,
         ..Background::default()
     };
+    if run.settings.memory && member.conversation.is_none() && !member.read_only {
+        let task = format!("{}\n{}", member.task, member.scope.join(" "));
+        background.memories = memory::for_task(&workshop.app, &run.room, task).await;
+    }
     if job.reason == Reason::Recover {
         let id = member.id.clone();
         background.handover = workshop.app.store.read(move |view| context::handover(view, &id)).await?;

@@ -41,6 +41,7 @@ pub fn settle(
         },
         layout: options.layout.filter(|layout| *layout != Layout::Headless),
         notify: project.notify.clone(),
+        memory: project.memory.unwrap_or(true),
         ..Settings::default()
     };
     let flags = &options.limits;

@@ -161,7 +161,7 @@ impl Endpoint {
         Refusal { passing: passing && !refusal.is_overflow(), retry_after, ..refusal }
     }
 
-    pub(super) fn refusal(&self, status: Option<u16>, message: &str) -> Refusal {
+    pub fn refusal(&self, status: Option<u16>, message: &str) -> Refusal {
         let keys = self
             .headers
             .values()

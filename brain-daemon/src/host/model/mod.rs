@@ -35,7 +35,7 @@ impl Provider {
         }
     }
 
-    fn url_variables(self) -> &'static [&'static str] {
+    pub fn url_variables(self) -> &'static [&'static str] {
         match self {
             Provider::Anthropic => &["ANTHROPIC_BASE_URL"],
             Provider::OpenAi => &["OPENAI_BASE_URL", "OPENAI_API_BASE"],

@@ -1,4 +1,8 @@
-//! What outlasts a conversation.
+//! What outlasts a conversation. A room's memory is its workspace.
+
+mod workspace;
+
+pub use workspace::*;
 
 use crate::Timestamp;
 use schemars::JsonSchema;
@@ -9,8 +13,15 @@ macro_rules! memory_table {
     ($then:ident) => {
         $then! {
             write "remember" Remember => Remembered [worker];
-            write "recall" Recall => Recalled [worker, read_only, positional(&["query"])];
-            write "forget" Forget => Forgotten [destructive];
+            task "recall" Recall => Recalled [worker, read_only, positional(&["query"])];
+            task "forget" Forget => Forgotten [destructive];
+            write "capture" Capture => Captured [];
+            task "memory_context" MemoryContext => Briefing [person, read_only, command("memory context")];
+            task "memory_status" MemoryStatus => Workspace [person, command("memory status")];
+            task "memory_folder" MemoryFolder => Workspace [person, command("memory folder")];
+            task "memory_erase" MemoryErase => Erased [person, destructive, command("memory erase")];
+            task "memory_serve" MemoryServe => Served [person, command("memory serve")];
+            task "import_reme" ImportReme => RemeImport [person, command("import reme")];
         }
     };
 }
@@ -39,6 +50,8 @@ pub struct Recall {
     pub query: Option<String>,
     pub category: Option<String>,
     pub limit: Option<u32>,
+    /// Most bytes of text.
+    pub budget: Option<u32>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -58,21 +71,77 @@ pub struct Category {
 pub struct Memory {
     pub id: String,
     pub key: String,
+    /// The whole text, or the part of it that matches best, with `…` where it was cut.
     pub content: String,
     pub category: String,
     pub access_count: u32,
     pub created_by: String,
     pub updated_at: Timestamp,
+    /// Its Markdown file, within the workspace's folder.
+    pub source: String,
+    /// The conversation of a captured message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<String>,
+    /// Comparable only within one reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<f32>,
 }
 
 /// Delete a memory.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Forget {
     pub key: String,
+    pub session_id: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Forgotten {
     pub removed: bool,
     pub key: String,
+}
+
+/// Store conversation turns for `recall`.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Capture {
+    pub session_id: String,
+    pub messages: Vec<Turn>,
+    /// Makes a retry harmless.
+    pub request_id: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Turn {
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub role: String,
+    pub content: String,
+    pub at: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Captured {
+    /// How many messages were new or changed. Blank ones are left out.
+    pub stored: usize,
+    /// Whether this request had been stored before.
+    pub duplicate: bool,
+    pub keys: Vec<String>,
+}
+
+/// Give the memories that bear on a prompt, as text to put before a model.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct MemoryContext {
+    pub query: String,
+    /// How many memories at most; 5 unless given.
+    pub limit: Option<u32>,
+    /// Most bytes of text; 4000 unless given.
+    pub budget: Option<u32>,
+    /// The conversation in progress, whose latest messages the model has already.
+    pub session_id: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Briefing {
+    /// Empty if nothing is relevant.
+    pub text: String,
+    pub count: usize,
 }

@@ -1,0 +1,126 @@
+//! Orders candidates by a sum of a few signals. Word scores are scaled so that the best single
+//! memory has 1, which makes each weight a share of the best match.
+
+use super::space::Slot;
+use crate::host::memory::words::Bag;
+use brain_proto::Timestamp;
+
+/// A reply need not repeat the words of the question that it answers, so it has them in full.
+const FROM_QUESTION: f32 = 1.0;
+/// A subject carries on for a turn or two, and is hinted at before it is named.
+const FROM_EARLIER: f32 = 0.5;
+const FROM_LATER: f32 = 0.4;
+/// A subject lasts about this many messages either way.
+pub const REACH: i64 = 4;
+/// Words spread over a stretch of talk still mark its subject.
+const STRETCH: f32 = 0.25;
+/// The conversation that holds the best match is likely to hold the rest of the answer.
+const SESSION: f32 = 0.25;
+/// A named date is as selective as the words themselves.
+const PERIOD: f32 = 1.0;
+/// People mostly speak of themselves.
+const SPEAKER: f32 = 0.5;
+/// "When" is answered by a message that tells a time.
+const TIME: f32 = 0.5;
+/// A question holds less knowledge than a statement with the same words.
+const QUESTION: f32 = -0.1;
+/// Meaning helps where words differ, but alone it ranks worse than they do.
+const MEANING: f32 = 0.5;
+/// The more of a conversation has been given, the less the rest of it adds.
+const REPETITION: f32 = -0.75;
+/// Below this share of the best match, a memory is noise.
+const FLOOR: f32 = 0.15;
+
+const ASKS: u8 = 1;
+const ENDS_ASKING: u8 = 2;
+const TELLS_TIME: u8 = 4;
+
+/// What ranking keeps of a text's form.
+pub fn traits(content: &str, bag: &Bag) -> u8 {
+    let marks = ['?', '？'];
+    (u8::from(content.contains(marks)) * ASKS)
+        | (u8::from(content.trim_end().ends_with(marks)) * ENDS_ASKING)
+        | (u8::from(bag.mentions_time) * TELLS_TIME)
+}
+
+pub struct Candidate {
+    pub slot: Slot,
+    pub session: i64,
+    pub session_length: u32,
+    pub position: i64,
+    pub traits: u8,
+    pub at: Timestamp,
+    pub by_speaker: bool,
+    pub in_period: bool,
+    pub similarity: f32,
+    pub terms: Vec<Evidence>,
+}
+
+/// The BM25 score of one of the query's terms in one memory.
+pub struct Evidence {
+    pub term: usize,
+    pub score: f32,
+}
+
+/// `candidates` are in the order of their conversations. Returns slots and scores, the best first.
+pub fn rank(candidates: &[Candidate], terms: usize, asks_when: bool) -> Vec<(Slot, f32)> {
+    let own = |candidate: &Candidate| candidate.terms.iter().map(|evidence| evidence.score).sum::<f32>();
+    let scale = candidates.iter().map(own).fold(f32::MIN_POSITIVE, f32::max);
+    let mut scratch = vec![0.0; terms];
+    let mut ranked = Vec::new();
+    for session in candidates.chunk_by(|a, b| a.session == b.session) {
+        let session_best = session.iter().map(own).fold(0.0, f32::max) / scale;
+        let mut scored = Vec::new();
+        for (index, this) in session.iter().enumerate() {
+            let around =
+                &session[index.saturating_sub(REACH as usize)..session.len().min(index + 1 + REACH as usize)];
+            let words = best_of_each_term(around, &mut scratch, |other| share(this, other)) / scale;
+            if words < FLOOR && this.similarity == 0.0 && !this.in_period {
+                continue;
+            }
+            let is_near = |other: &Candidate| f32::from((other.position - this.position).abs() <= REACH);
+            let score = words
+                + STRETCH * best_of_each_term(around, &mut scratch, is_near) / scale
+                + SESSION * session_best
+                + PERIOD * f32::from(this.in_period)
+                + SPEAKER * f32::from(this.by_speaker)
+                + TIME * f32::from(asks_when && this.traits & TELLS_TIME != 0)
+                + QUESTION * f32::from(this.traits & ENDS_ASKING != 0)
+                + MEANING * this.similarity;
+            scored.push((this, score, own(this)));
+        }
+        scored.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.2.total_cmp(&a.2)));
+        // Even the shortest conversation has room for a question and its answer.
+        let step = REPETITION / session[0].session_length.max(4) as f32;
+        ranked.extend(
+            scored.iter().enumerate().map(|(given, (this, score, _))| (*this, score + step * given as f32)),
+        );
+    }
+    ranked
+        .sort_by(|(a, first), (b, second)| second.total_cmp(first).then((b.at, b.slot).cmp(&(a.at, a.slot))));
+    ranked.into_iter().map(|(candidate, score)| (candidate.slot, score)).collect()
+}
+
+/// How much of `other`'s words count as `this` message's.
+fn share(this: &Candidate, other: &Candidate) -> f32 {
+    match this.position - other.position {
+        0 => 1.0,
+        1 if other.traits & ASKS != 0 => FROM_QUESTION,
+        1 | 2 => FROM_EARLIER,
+        -2 | -1 => FROM_LATER,
+        _ => 0.0,
+    }
+}
+
+/// Each term counts once, where it scores most, so neighbours add only what a message lacks.
+/// `scratch` is zero before and after.
+fn best_of_each_term(around: &[Candidate], scratch: &mut [f32], share: impl Fn(&Candidate) -> f32) -> f32 {
+    for other in around {
+        let share = share(other);
+        other
+            .terms
+            .iter()
+            .for_each(|found| scratch[found.term] = scratch[found.term].max(share * found.score));
+    }
+    around.iter().flat_map(|other| &other.terms).map(|found| std::mem::take(&mut scratch[found.term])).sum()
+}

@@ -1,0 +1,59 @@
+//! Hides keys, tokens and passwords by their shape or by what they are called.
+
+use regex::bytes::Regex;
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+const HIDDEN: &str = "[hidden]";
+
+/// What the group matches is hidden.
+const SHAPES: [&str; 9] = [
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|[\sA-Za-z0-9+/=\\]*))",
+    r"\b((?:sk|rk|xai|gsk)[-_](?:[\w-]*[0-9A-Z][\w-]{12,}|[\w-]{12,}[0-9A-Z][\w-]*|[a-z]{20,}))",
+    r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|whsec_|pypi-AgE|ya29\.|AIza|LTAI)[\w-]{16,})",
+    r"\b((?:hf|npm)_[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}|SG\.[\w-]{16,}\.[\w-]{16,}|\d{8,10}:AA[\w-]{30,})",
+    r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+    r"://[^\s/:@]*:([^\s/@]+)@",
+    r"hooks\.slack\.com/services/([\w/]+)",
+    r"/reme/([0-9a-f]{32,})",
+    r"(?i)authorization:? *(?:basic|bearer|token) +([\w.~+/=-]{12,})",
+];
+/// A value after one of these names is hidden if it does not read as a word or as code.
+const NAMED: &str = r#"(?:(?i:(?:api|access|private|secret|signing)[ _-]?key|secret|token|passw(?:or)?d|passphrase)|_KEY|_PASS|_PWD|\xE5\xAF\x86\xE7\xA0\x81|\xE5\xAF\x86\xE9\x92\xA5)["'`]?(?: *[:=] *| is:? |\xE6\x98\xAF *|\xEF\xBC\x9A *)["'`]?([[:graph:]&&[^"'`,;]]{6,})|(?i:bearer) +([\w.~+/=-]{16,})"#;
+
+pub fn mask(text: &str) -> Cow<'_, str> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let shapes = SHAPES.map(|shape| format!("(?:{shape})")).join("|");
+        [shapes.as_str(), NAMED]
+            .map(|pattern| Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid"))
+    });
+    let by_shape = hide(text.into(), &PATTERNS[0], |value, _| !value.starts_with(['$', '<', '{']));
+    hide(by_shape, &PATTERNS[1], is_secret)
+}
+
+fn hide<'a>(text: Cow<'a, str>, pattern: &Regex, applies: fn(&str, &str) -> bool) -> Cow<'a, str> {
+    let (mut masked, mut kept_from) = (String::new(), 0);
+    for found in pattern.captures_iter(text.as_bytes()) {
+        let Some((whole, value)) = found.get(0).zip(found.iter().skip(1).flatten().next()) else { continue };
+        // Patterns match whole characters, so these ranges are on boundaries.
+        let secret = text[value.range()].trim_end_matches('.');
+        if applies(secret, &text[whole.start()..value.start()]) {
+            masked.extend([&text[kept_from..value.start()], HIDDEN]);
+            kept_from = value.start() + secret.len();
+        }
+    }
+    if kept_from == 0 { text } else { (masked + &text[kept_from..]).into() }
+}
+
+fn is_secret(value: &str, name: &str) -> bool {
+    let is_code = value.starts_with(['$', '<', '{', '[', '/', '~'])
+        || value.contains(['(', '[', '<'])
+        || value.contains("://");
+    let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
+    let is_mixed = has(u8::is_ascii_digit) && (has(u8::is_ascii_alphabetic) || value.len() >= 12);
+    // `PASSWORD=letters` and `password: "letters"` are settings, where `password: string` is a type.
+    let is_set = (name.ends_with('=') && !name.contains(char::is_lowercase)) || name.ends_with(['"', '\'']);
+    let is_password = name.to_lowercase().contains("pass") || !name.is_ascii();
+    let is_random = value.len() >= 24 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+    !is_code && (is_set || is_random || (is_mixed && (is_password || value.len() >= 10)))
+}
