@@ -89,8 +89,9 @@ pub async fn investigate(
                 Err(Stop::OutOfTime) => (Vec::new(), None, Method::Undecided),
                 Err(Stop::Broken(error)) => return Err(error),
             };
-        match findings.iter_mut().find(|it| (&it.cause, it.repairer, it.method) == (&cause, repairer, method))
-        {
+        // One cause has one repairer, even if its errors point at different agents: two who each
+        // removed their half of a duplicate would leave none.
+        match findings.iter_mut().find(|it| (&it.cause, it.method) == (&cause, method)) {
             Some(finding) => finding.failures.push(index),
             None => findings.push(Finding { failures: vec![index], cause, repairer, method }),
         }
