@@ -168,10 +168,11 @@ impl Bench<'_> {
                 let may_be_flaky = !ran.timed_out && (is_opaque || check.kind != Kind::Compiler);
                 if new.is_empty() {
                     let errors = text::count(all.len(), "error");
+                    let first = all.first().map(|it| text::headline(&it.message, 200)).unwrap_or_default();
                     (
                         CheckOutcome::FailedBefore,
                         Some(format!(
-                            "`{name}` reports {errors} that it did before the run too, so the result is not verified."
+                            "`{name}` reports {errors} that it did before the run too, so the result is not verified. The first: {first}"
                         )),
                     )
                 } else if may_be_flaky

@@ -170,6 +170,13 @@ fn rust_paths_are_followed_through_modules_and_crates() {
 }
 
 #[test]
+fn a_rust_test_file_that_another_declares_is_no_crate_of_its_own() {
+    let files = [("tests/all.rs", "mod util; mod part;"), ("tests/util.rs", "pub fn f() {}")];
+    expect(&files, "tests/part.rs", &[("use crate::util::f;", "")]);
+    expect(&files, "tests/own.rs", &[("use crate::util::f;", "tests/own.rs does not provide `util`")]);
+}
+
+#[test]
 fn go_names_are_found_in_any_file_of_their_package() {
     let files = [
         ("go.mod", "module x.org/shop\n"),

@@ -1,10 +1,9 @@
 //! Rust: one check for each workspace, and for each package outside any.
 
-use super::{Check, Tool, Tree, ancestors, is_within, join, lists, strings};
+use super::{Check, Tool, Tree, ancestors, is_within, join, lists, name_of, strings};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
-const CHECK: &str = "cargo check --workspace --all-targets --keep-going --message-format=json";
 const TEST: &str = "cargo test --workspace --no-fail-fast --message-format=json";
 
 pub fn checks(tree: &Tree) -> Vec<Check> {
@@ -25,9 +24,26 @@ pub fn checks(tree: &Tree) -> Vec<Check> {
         })
     };
     let checks = |root: &&str| {
-        [Check::detected(Tool::CargoCheck, root, CHECK), Check::detected(Tool::CargoTest, root, TEST)]
+        let check =
+            format!("cargo check --workspace {} --keep-going --message-format=json", targets(tree, root));
+        [Check::detected(Tool::CargoCheck, root, check), Check::detected(Tool::CargoTest, root, TEST)]
     };
     manifests.keys().filter(|folder| !is_member(folder)).flat_map(checks).collect()
+}
+
+/// Many crates for stable Rust have benchmarks that only nightly compiles.
+fn targets(tree: &Tree, root: &str) -> &'static str {
+    let files = || tree.files.iter().filter(|file| is_within(file, root) && file.ends_with(".rs"));
+    let needs_nightly = |file: &&str| {
+        file.split('/').any(|part| part == "benches")
+            && tree.text("", file).is_some_and(|text| text.contains("#![feature("))
+    };
+    match (files().any(needs_nightly), files().any(|file| name_of(file) == "lib.rs")) {
+        (false, _) => "--all-targets",
+        (true, true) => "--lib --bins --tests --examples",
+        // Cargo refuses `--lib` where there is no library.
+        (true, false) => "--bins --tests --examples",
+    }
 }
 
 /// Path dependencies, which are members of a workspace without being listed.

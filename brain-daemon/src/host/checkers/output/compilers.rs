@@ -1,4 +1,4 @@
-//! Errors on one line: tsc, and the `file:line: error: message` of mypy, gcc and many others.
+//! Errors on one line: tsc, ESLint, and the `file:line: error: message` of mypy, gcc and many others.
 
 use super::{Diagnostic, Place, below, captured, excerpt, matches, pattern};
 
@@ -25,6 +25,20 @@ pub fn with_severity(lines: &[String]) -> Vec<Diagnostic> {
         Diagnostic { code: code.or(diagnostic.code.clone()), ..diagnostic }
     };
     matches(lines, error).map(read).collect()
+}
+
+/// ESLint lists each file's problems below its path.
+pub fn eslint(lines: &[String]) -> Vec<Diagnostic> {
+    let error = pattern!(r"^ +(?<line>\d+):(?<column>\d+) +error +(?<message>\S.*?)(?:  +(?<code>\S+))?$");
+    let (mut errors, mut file) = (Vec::new(), None);
+    for line in lines {
+        if line.starts_with(|first| first != ' ') {
+            file = Some(line).filter(|line| line.starts_with('/'));
+        } else if let Some((file, found)) = file.zip(error.captures(line)) {
+            errors.push(Diagnostic { file: Some(file.clone()), ..captured(&found) });
+        }
+    }
+    errors
 }
 
 /// The last resort: lines that begin with a place in one of the project's files.

@@ -57,6 +57,7 @@ fn diagnostics(lines: &[String], place: &Place) -> Vec<Diagnostic> {
         rust::compiler(lines),
         compilers::typescript(lines),
         compilers::with_severity(lines),
+        compilers::eslint(lines),
         go::compiler(lines),
         rust::tests(lines),
         go::tests(lines, place),

@@ -46,6 +46,9 @@ fn compilers_errors_have_a_file_a_line_and_a_message() {
         2,
         "says TODO",
     );
+    let eslint =
+        "$TREE/a.js\n   2:5  warning  Long    max-len\n  13:1  error    No `x`  no-undef\n\n✖ 2 problems";
+    reads("a.js", eslint, 13, "No `x`");
     reads("web/src/a.ts", "src/a.ts(1,1): error TS1: After cd.", 1, "After cd.");
     reads(
         "a.py",

@@ -4,8 +4,11 @@ use super::{Module, Project, Target};
 use crate::host::checkers::tree_path::{ancestors, folder_of, join, name_of};
 use std::rc::Rc;
 
+/// Folders in which Cargo takes each file for a crate.
+const TARGETS: [&str; 4] = ["tests", "examples", "benches", "bin"];
+
 fn is_crate_root(path: &str) -> bool {
-    let is_target = ["tests", "examples", "benches", "bin"].contains(&name_of(folder_of(path)));
+    let is_target = TARGETS.contains(&name_of(folder_of(path)));
     match name_of(path) {
         "lib.rs" | "main.rs" => true,
         "mod.rs" => false,
@@ -22,7 +25,18 @@ impl Project<'_> {
         {
             module = self.rust_parent(inner, true);
         }
-        Target::file(module)
+        Target::file(module.filter(|root| source == "self" || !self.is_siblings_module(&root.path)))
+    }
+
+    /// A file in `tests/` is a crate of its own, unless one beside it makes it a module.
+    fn is_siblings_module(&mut self, path: &str) -> bool {
+        let (folder, declaration) =
+            (folder_of(path), format!("mod {};", name_of(path).trim_end_matches(".rs")));
+        let siblings =
+            self.files_from(folder).filter(|file| file.ends_with(".rs") && folder_of(file) == folder);
+        let siblings: Vec<String> =
+            siblings.filter(|_| TARGETS.contains(&name_of(folder))).cloned().collect();
+        siblings.iter().any(|file| self.manifest(file).as_str().is_some_and(|it| it.contains(&declaration)))
     }
 
     /// The module that declares this one. A new file may not be declared yet, and then the
