@@ -124,7 +124,7 @@ fn stops_on_bad_credentials(cli: &'static str) {
     assert!(output.code != 0 && output.json()["agents"][0]["starts"] == 1, "{output:?}");
 }
 
-for_each_cli!(pauses_at_a_limit: hermes claude codex opencode gemini pi);
+for_each_cli!(pauses_at_a_limit: hermes claude codex opencode gemini pi builtin);
 fn pauses_at_a_limit(cli: &'static str) {
     let fleet = Fleet::of(&[cli]);
     fleet.model.fail_with(Some(429)).script("", [Step::write("a.txt", "good\n")]);
@@ -174,6 +174,7 @@ fn keeps_the_protocol_unasked(cli: &'static str) {
     wait_until("a claim on the first edit", || {
         world.call("", "claims", json!({})).to_string().contains("mine.txt")
     });
+    wait_until("a progress note", || world.call("", "agents", json!({})).to_string().contains("mine.txt\""));
     world.call("", "dm", json!({ "to": cli, "content": "Use tabs" }));
     world.write("../seen", "");
     let report = world.brainctl(&["wait", "--json", report["id"].as_str().unwrap()]).exits(0).json();

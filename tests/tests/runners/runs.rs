@@ -95,7 +95,7 @@ fn a_huge_prompt_arrives_exactly_even_where_the_cli_takes_only_an_argument() {
 fn an_acp_agent_of_the_users_own_gets_the_shim_and_the_least_permission() {
     let world = World::with_files(&[]);
     let agent = r#"
-        reply() { read -r line; echo "$line" >> "$WORLD/heard"; id=$(echo "$line" | sed 's/.*"id":\([^,}]*\).*/\1/'); }
+        reply() { read -r line; printf '%s\n' "$line" >> "$WORLD/heard"; id=$(printf %s "$line" | sed 's/.*"id":\([^,}]*\).*/\1/'); }
         answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$1}"; }
         ask() {
           echo '{"jsonrpc":"2.0","id":9,"method":"session/request_permission","params":{"sessionId":"s","toolCall":'"$1"',"options":[{"optionId":"yes","name":"y","kind":"allow_once"},{"optionId":"no","name":"n","kind":"reject_once"}]}}'

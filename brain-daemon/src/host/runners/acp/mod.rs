@@ -98,7 +98,7 @@ pub async fn run(job: Job) -> Result<ExitCode> {
     let ended = match (reply, exit) {
         (Ok(reply), _) => lock(&turn).take().unwrap_or_default().finish(&reply),
         // Its own last words on stderr say more than a closed pipe does.
-        (Err(error), Ok(Ok(status))) if !status.success() && acp::is_incoming_transport_closed(&error) => {
+        (Err(error), Ok(Ok(status))) if !status.success() && is_closed_pipe(&error) => {
             return Ok(ExitCode::from(status.code().unwrap_or(1) as u8));
         }
         (Err(error), _) => Err(failure(&error)),
@@ -149,6 +149,12 @@ fn decide(request: &RequestPermissionRequest, allow: bool) -> RequestPermissionR
         }
         None => RequestPermissionOutcome::Cancelled,
     })
+}
+
+/// Which pipe is found closed first is a matter of timing.
+fn is_closed_pipe(error: &acp::Error) -> bool {
+    acp::is_incoming_transport_closed(error)
+        || error.data.as_ref().is_some_and(|data| data.to_string().contains("Broken pipe"))
 }
 
 fn failure(error: &acp::Error) -> Failure {

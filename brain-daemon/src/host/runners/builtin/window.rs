@@ -37,9 +37,10 @@ impl Window {
             return;
         }
         // Well under the limit, so that the provider's cache then serves many turns unchanged.
-        let goal = room * 2 / 3;
-        let mut total = size(messages);
+        // One large result must not cost the model all memory of what it has done, though.
         let last_turn = messages.iter().rposition(is_turn).unwrap_or(0);
+        let goal = (size(&messages[last_turn..]) + room / 4).clamp(room * 2 / 3, room);
+        let mut total = size(messages);
         for message in &mut messages[..last_turn] {
             if total > goal && matches!(message, Message::ToolResult { .. }) {
                 total -= size(message);
@@ -129,6 +130,13 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_large_result_leaves_the_earlier_calls_in_place() {
+        let mut messages = conversation(3);
+        Window::new(3500, Path::new("prompt.md")).fit(&mut messages, &[]);
+        assert_eq!(messages.len(), 7);
     }
 
     #[test]
