@@ -6,11 +6,13 @@ pub mod process;
 mod programs;
 pub mod runs;
 mod shim;
+mod transcript;
 mod world;
 
 pub use http::{Connection, Reply};
 pub use programs::{program, real_tools, repository};
 pub use shim::Shim;
+pub use transcript::Transcript;
 pub use world::{Output, World};
 
 use std::time::{Duration, Instant};

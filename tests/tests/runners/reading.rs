@@ -1,66 +1,11 @@
 //! What each runner's output is taken to mean. The events have the shapes that the real CLIs print.
 
-use brain_daemon::host::keeper::{End, Keeper};
-use brain_daemon::host::runners::{Outcome, Progress, Reader, Runner, Start, Usage, readable_line};
-use brain_proto::paths::Paths;
-use brain_proto::{Environment, Timestamp};
+use brain_daemon::host::keeper::End;
+use brain_daemon::host::runners::{Outcome, Reader, Runner, Usage, readable_line};
+use brain_proto::Timestamp;
+use brain_tests::Transcript;
 use serde_json::{Value, json};
-use std::io::Write;
 use std::path::PathBuf;
-use tempfile::TempDir;
-
-struct Agent {
-    start: Start,
-    _scratch: TempDir,
-}
-
-impl Agent {
-    fn new(runner: &str) -> Agent {
-        let scratch = tempfile::tempdir().unwrap();
-        let folder = scratch.path().to_owned();
-        let mut env = Environment::default();
-        env.set("HOME", &folder);
-        let start = Start {
-            runner: if runner == "command" {
-                Runner::Command("true".into())
-            } else {
-                Runner::Cli(runner.into())
-            },
-            model: None,
-            permissions: Default::default(),
-            paths: Paths::new(&folder, None, None),
-            env,
-            cwd: folder.clone(),
-            shared_folder: false,
-            prompt_file: folder.join("prompt.md"),
-            keeper: Keeper::at(&folder),
-            agent_folder: folder,
-            readable: Vec::new(),
-            conversation: None,
-            spent_before: Usage::default(),
-        };
-        Agent { start, _scratch: scratch }
-    }
-
-    fn resuming(mut self, spent_before: Usage) -> Agent {
-        (self.start.conversation, self.start.spent_before) = (Some("old".into()), spent_before);
-        self
-    }
-
-    fn print(&self, text: impl AsRef<[u8]>) -> &Agent {
-        let file = std::fs::File::options().create(true).append(true).open(self.start.keeper.stdout());
-        file.unwrap().write_all(text.as_ref()).unwrap();
-        self
-    }
-
-    fn events(&self, events: &[Value]) -> &Agent {
-        self.print(events.iter().map(|event| format!("{event}\n")).collect::<String>())
-    }
-
-    fn exits(&self, code: i32) -> (Outcome, Progress) {
-        Reader::new(&self.start).finish(&End::Exited(code))
-    }
-}
 
 fn kind(outcome: &Outcome) -> &'static str {
     match outcome {
@@ -114,19 +59,19 @@ fn errors_are_told_apart_whatever_the_exit_code() {
             ("pi", json!({ "type": "message_end", "message": pi })),
         ] {
             for code in [0, 1] {
-                let (outcome, _) = Agent::new(runner).events(std::slice::from_ref(&event)).exits(code);
+                let (outcome, _) = Transcript::new(runner).events(std::slice::from_ref(&event)).exits(code);
                 assert_eq!(kind(&outcome), expected, "{runner}, {status}, exit {code}");
             }
         }
         let hermes = format!("API call failed after 3 retries: HTTP {status}: scripted\n");
-        assert_eq!(kind(&Agent::new("hermes").print(hermes).exits(1).0), expected);
+        assert_eq!(kind(&Transcript::new("hermes").print(hermes).exits(1).0), expected);
     }
 }
 
 #[test]
 fn a_cli_that_was_never_configured_has_bad_credentials() {
     let notice = "It looks like Hermes isn't configured yet -- no API keys or providers found.\n";
-    let (outcome, _) = Agent::new("hermes").print(notice).print("Some advice.\n".repeat(12)).exits(1);
+    let (outcome, _) = Transcript::new("hermes").print(notice).print("Some advice.\n".repeat(12)).exits(1);
     assert!(
         matches!(&outcome, Outcome::BadCredentials(remedy) if remedy.contains("hermes model")),
         "{outcome:?}"
@@ -137,17 +82,17 @@ fn a_cli_that_was_never_configured_has_bad_credentials() {
 fn an_error_that_was_overcome_is_no_failure() {
     let retry = json!({ "type": "error", "message": "Reconnecting... 1/5 (429 Too Many Requests)" });
     let codex = [retry, json!({ "type": "turn.completed", "usage": {} })];
-    assert_eq!(Agent::new("codex").events(&codex).exits(0).0, Outcome::Finished);
+    assert_eq!(Transcript::new("codex").events(&codex).exits(0).0, Outcome::Finished);
 
     let said = |reason| json!({ "type": "message_end", "message": { "role": "assistant", "stopReason": reason, "errorMessage": "429: x" } });
     let pi = [said("error"), said("stop"), json!({ "type": "agent_end" })];
-    assert_eq!(Agent::new("pi").events(&pi).exits(0).0, Outcome::Finished);
+    assert_eq!(Transcript::new("pi").events(&pi).exits(0).0, Outcome::Finished);
 }
 
 #[test]
 fn exit_0_in_the_middle_of_a_turn_is_a_crash() {
     let began = json!({ "type": "system", "subtype": "init", "session_id": "s1" });
-    let (outcome, progress) = Agent::new("claude").events(&[began]).exits(0);
+    let (outcome, progress) = Transcript::new("claude").events(&[began]).exits(0);
     assert_eq!((kind(&outcome), progress.conversation.as_deref()), ("crashed", Some("s1")));
 }
 
@@ -159,7 +104,8 @@ fn denied_edits_are_a_refusal_unless_brain_held_them_or_others_went_through() {
     );
     let denied =
         |why| vec![claude_calls("1", "Write", input.clone()), claude_hears("1", Some(why)), end.clone()];
-    let (outcome, progress) = Agent::new("claude").events(&denied("you haven't granted it yet")).exits(0);
+    let (outcome, progress) =
+        Transcript::new("claude").events(&denied("you haven't granted it yet")).exits(0);
     assert!(
         matches!(&outcome, Outcome::Refused(why) if why.contains("a.txt") && why.contains("--yolo")),
         "{outcome:?}"
@@ -167,21 +113,21 @@ fn denied_edits_are_a_refusal_unless_brain_held_them_or_others_went_through() {
     assert!(progress.edited.is_empty());
 
     let held = denied("PreToolUse:Write hook error: Brain stopped this call: a.txt is claimed by b");
-    assert_eq!(Agent::new("claude").events(&held).exits(0).0, Outcome::Finished);
+    assert_eq!(Transcript::new("claude").events(&held).exits(0).0, Outcome::Finished);
 
     let other = [claude_calls("2", "Edit", json!({ "file_path": "b.txt" })), claude_hears("2", None)];
-    let (outcome, progress) = Agent::new("claude").events(&other).events(&denied("no")).exits(0);
+    let (outcome, progress) = Transcript::new("claude").events(&other).events(&denied("no")).exits(0);
     assert_eq!((outcome, progress.edited), (Outcome::Finished, vec![PathBuf::from("b.txt")]));
 
     let change =
         json!({ "id": "i", "type": "file_change", "changes": [{ "path": "/w/a.txt" }], "status": "failed" });
     let codex = [json!({ "type": "item.completed", "item": change }), json!({ "type": "turn.completed" })];
-    assert_eq!(kind(&Agent::new("codex").events(&codex).exits(0).0), "refused");
+    assert_eq!(kind(&Transcript::new("codex").events(&codex).exits(0).0), "refused");
 }
 
 #[test]
 fn usage_rises_with_each_call_and_ends_exact() {
-    let agent = Agent::new("claude").resuming(Usage { tokens: Some(1000), cost_usd: Some(1.0) });
+    let agent = Transcript::new("claude").resuming(Usage { tokens: Some(1000), cost_usd: Some(1.0) });
     let mut reader = Reader::new(&agent.start);
     assert_eq!(reader.poll().usage, Usage::default());
 
@@ -204,13 +150,19 @@ fn usage_rises_with_each_call_and_ends_exact() {
 #[test]
 fn a_running_total_counts_only_this_start_and_an_unknown_cost_is_not_zero() {
     let total = json!({ "type": "turn.completed", "usage": { "input_tokens": 700, "output_tokens": 140 } });
-    let codex = Agent::new("codex").resuming(Usage { tokens: Some(720), cost_usd: None });
+    let codex = Transcript::new("codex").resuming(Usage { tokens: Some(720), cost_usd: None });
     assert_eq!(codex.events(&[total]).exits(0).1.usage, Usage { tokens: Some(120), cost_usd: None });
 
     let step =
         |id| json!({ "type": "step_finish", "part": { "id": id, "tokens": { "total": 120 }, "cost": 0 } });
-    let usage = Agent::new("opencode").events(&[step("a"), step("b")]).exits(0).1.usage;
+    let usage = Transcript::new("opencode").events(&[step("a"), step("b")]).exits(0).1.usage;
     assert_eq!(usage, Usage { tokens: Some(240), cost_usd: None });
+}
+
+#[test]
+fn a_negative_cost_is_unknown() {
+    let end = claude_ends(json!({ "model_usage_since_last_result": { "m": { "costUSD": -1 } } }));
+    assert_eq!(Transcript::new("claude").events(&[end]).exits(0).1.usage.cost_usd, None);
 }
 
 #[test]
@@ -218,8 +170,8 @@ fn a_limit_says_when_it_lifts() {
     let event = json!({ "type": "rate_limit_event", "rate_limit_info": { "status": "rejected", "resetsAt": 1_900_000_000 } });
     let end = claude_ends(json!({ "is_error": true, "result": "You've hit your limit · resets 5pm" }));
     for outcome in [
-        Agent::new("claude").events(&[event, end]).exits(1).0,
-        Agent::new("command").print("working\nClaude AI usage limit reached|1900000000\n").exits(0).0,
+        Transcript::new("claude").events(&[event, end]).exits(1).0,
+        Transcript::new("command").print("working\nClaude AI usage limit reached|1900000000\n").exits(0).0,
     ] {
         assert!(
             matches!(outcome, Outcome::RateLimited { until: Some(Timestamp(1_900_000_000_000)), .. }),
@@ -232,7 +184,7 @@ fn a_limit_says_when_it_lifts() {
 fn a_command_reports_through_brains_own_line_and_the_rest_is_its_answer() {
     let report = json!({ "brain": { "tokens": 50, "cost_usd": 0.25, "note": "halfway", "edited": "a.rs" } });
     let (outcome, progress) =
-        Agent::new("command").events(&[report]).print("{\"plan\": 1}\nI added a rate limit.").exits(0);
+        Transcript::new("command").events(&[report]).print("{\"plan\": 1}\nI added a rate limit.").exits(0);
     assert_eq!(outcome, Outcome::Finished);
     assert_eq!(progress.usage, Usage { tokens: Some(50), cost_usd: Some(0.25) });
     assert_eq!((progress.note.as_deref(), progress.edited), (Some("halfway"), vec![PathBuf::from("a.rs")]));
@@ -241,7 +193,7 @@ fn a_command_reports_through_brains_own_line_and_the_rest_is_its_answer() {
 
 #[test]
 fn a_flood_of_bytes_leaves_a_bounded_answer_and_later_events_still_count() {
-    let agent = Agent::new("command");
+    let agent = Transcript::new("command");
     agent.print(vec![0xFF; 9 << 20]).print("the end\n").events(&[json!({ "brain": { "tokens": 7 } })]);
     let progress = agent.exits(0).1;
     assert!(progress.answer.len() <= 64 << 10 && progress.answer.ends_with("the end"));
@@ -250,7 +202,7 @@ fn a_flood_of_bytes_leaves_a_bounded_answer_and_later_events_still_count() {
 
 #[test]
 fn a_key_that_an_agent_prints_is_hidden() {
-    let mut agent = Agent::new("command");
+    let mut agent = Transcript::new("command");
     agent.start.env.set("SOME_API_KEY", "sk-0123456789abcdef");
     let (outcome, progress) = agent.print("Error: invalid API key sk-0123456789abcdef\n").exits(1);
     assert_eq!(kind(&outcome), "credentials");

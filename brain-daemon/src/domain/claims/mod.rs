@@ -45,7 +45,8 @@ pub fn covers(resource: &str, path: &str) -> bool {
 /// Whether two file scopes share a file. With no disk to ask, a name without a dot may be a folder.
 pub fn overlap(a: &str, b: &str) -> bool {
     let spellings = |scope: &str| {
-        let scope = tidy(scope);
+        // As in `covers`, a leading slash anchors a scope at the project's root.
+        let scope = tidy(&format!("./{}", scope.trim()));
         let name = scope.rsplit('/').next().unwrap_or_default();
         let folder =
             (!name.is_empty() && !name.contains('.') && !has_wildcard(name)).then(|| format!("{scope}/"));

@@ -61,13 +61,13 @@ proptest! {
 
 #[test]
 fn scopes_are_compared_however_they_are_spelt() {
-    for scope in ["./src/", "src", "src/*.ts", "src//a.ts", "**/*.ts", ".", "lib/../src/{a,b}.ts"] {
+    for scope in ["./src/", "/src/", "src", "src/*.ts", "src//a.ts", "**/*.ts", ".", "lib/../src/{a,b}.ts"] {
         assert!(
             covers(scope, "src/a.ts") && overlap(scope, "src/a.ts") && overlap("./src", scope),
             "{scope}"
         );
     }
-    for scope in ["src2", "src/a.tsx", "*.ts", "**/*.py", "src/sub/", "/src/a.ts"] {
+    for scope in ["src2", "src/a.tsx", "*.ts", "**/*.py", "src/sub/"] {
         assert!(!overlap(scope, "src/a.ts"), "{scope}");
     }
 }

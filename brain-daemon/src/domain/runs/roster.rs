@@ -194,12 +194,17 @@ pub fn order_overlapping(run: &mut Run, first: usize) {
 
 /// The run's members as a pipeline that would start the same run.
 pub fn as_pipeline(run: &Run) -> Pipeline {
+    let parent = |index: &usize| {
+        let Member { name, phase, .. } = &run.members[*index];
+        let has_namesake = run.members.iter().filter(|other| other.name == *name).count() > 1;
+        if has_namesake { format!("{}:{name}", run.phases[*phase].0) } else { name.clone() }
+    };
     let agent = |member: &Member| PipelineAgent {
         name: member.name.clone(),
         task: Some(member.task.clone()).filter(|task| *task != run.task),
         role: member.role.clone(),
         files: member.scope.clone(),
-        depends_on: run.names(member.after.iter().copied()),
+        depends_on: member.after.iter().map(parent).collect(),
         acceptance: member.acceptance.clone(),
         model: member.model.clone(),
         cli: matches!(member.runner, Runner::Cli(_)).then(|| member.runner.name().to_owned()),
@@ -250,6 +255,14 @@ mod tests {
                 .starts_with("`phases[0].agents[1]`: `depends_on` names `x`")
         );
         assert!(refusal(json!([{ "name": "a" }, { "name": "a" }])).contains("two agents are named `a`"));
+    }
+
+    #[test]
+    fn a_saved_plan_tells_namesakes_apart() {
+        let second = json!([{ "name": "unit", "depends_on": ["build:api"] }, { "name": "api" }]);
+        let phases = json!([{ "name": "build", "agents": [{ "name": "api" }] }, { "agents": second }]);
+        let saved = as_pipeline(&scripted(json!({ "phases": phases })).unwrap());
+        assert_eq!(saved.phases[1].agents[0].depends_on, ["build:api"]);
     }
 
     #[test]

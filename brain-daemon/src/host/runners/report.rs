@@ -66,7 +66,7 @@ impl Report {
 /// The events of a line, if it is a report.
 pub fn events(line: &Value) -> Option<Vec<Event>> {
     let report = Report::deserialize(line.get("brain").filter(|report| report.is_object())?).ok()?;
-    let usage = Usage { tokens: report.tokens, cost_usd: report.cost_usd.filter(|cost| *cost >= 0.0) };
+    let usage = Usage { tokens: report.tokens, cost_usd: report.cost_usd };
     let mut events = Vec::from_iter(report.restarted.filter(|yes| *yes).map(|_| Event::Restarted));
     events.extend(report.conversation.map(Event::Conversation));
     events.extend((usage != Usage::default()).then_some(Event::Total(usage)));

@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 pub const MAX_ANSWER_BYTES: usize = 64 << 10;
+const MAX_COST_USD: f64 = 1e9;
 const MAX_EDITED_FILES: usize = 5000;
 /// How many model calls and tool calls can be under way at once and still be told apart.
 const RECENT: usize = 256;
@@ -39,7 +40,15 @@ impl Tally {
         Tally { before: recorded.or(told).unwrap_or_default(), recorded, ..Tally::default() }
     }
 
-    pub fn take(&mut self, event: Event) {
+    pub fn take(&mut self, mut event: Event) {
+        if let Event::Call { usage, .. }
+        | Event::Settled(usage)
+        | Event::Total(usage)
+        | Event::RunningTotal(usage) = &mut event
+        {
+            // A negative or endless cost would blind a budget.
+            usage.cost_usd = usage.cost_usd.filter(|cost| *cost >= 0.0).map(|cost| cost.min(MAX_COST_USD));
+        }
         match event {
             Event::Conversation(id) if is_plausible_id(&id) => self.progress.conversation = Some(id),
             Event::Conversation(_) => {}

@@ -1,0 +1,51 @@
+//! The samples are what the real tools printed, with `$TREE` for the folder that they ran in.
+
+use crate::mutate::{for_mutants, samples};
+use brain_daemon::host::checkers::{Check, Diagnostic, Verdict};
+use brain_daemon::host::keeper::{End, Keeper};
+use brain_proto::text::inert;
+use tempfile::TempDir;
+
+fn tree() -> TempDir {
+    let tree = tempfile::tempdir().unwrap();
+    std::fs::create_dir(tree.path().join("src")).unwrap();
+    for file in ["src/lib.rs", "a.go", "a_test.go", "a.ts", "a.test.js", "test_a.py"] {
+        std::fs::write(tree.path().join(file), "").unwrap();
+    }
+    tree
+}
+
+#[track_caller]
+fn failures(tree: &TempDir, output: &[u8]) -> Vec<Diagnostic> {
+    let (tree, keeper) = (tree.path(), Keeper::at(tree.path()));
+    let marker = regex::bytes::Regex::new(r"\$TREE").unwrap();
+    std::fs::write(keeper.stdout(), marker.replace_all(output, tree.to_str().unwrap().as_bytes())).unwrap();
+    match Check::named("make").read(tree, &keeper, &End::Exited(1)) {
+        Verdict::Failed(found) => found,
+        other => panic!("a check that failed counts as {other:?}"),
+    }
+}
+
+#[test]
+fn each_samples_errors_have_a_place() {
+    let tree = tree();
+    for sample in samples("checks") {
+        let found = failures(&tree, &sample.bytes);
+        assert!(found.iter().all(|error| error.line.is_some()), "{}: {found:?}", sample.name);
+    }
+}
+
+#[test]
+fn a_failure_stays_one_and_its_errors_are_plain_and_inside_the_tree() {
+    let tree = tree();
+    for_mutants(&samples("checks"), 600, |_, output| {
+        let found = failures(&tree, output);
+        assert!(!found.is_empty());
+        for error in found {
+            assert!(!error.identity().is_empty() && error.message.len() < 5000);
+            assert!(!error.message.is_empty() && inert(&error.message) == error.message, "{error:?}");
+            let is_inside = |file: &String| file.split('/').all(|part| !matches!(part, "" | "." | ".."));
+            assert!(error.file.iter().all(is_inside), "{error:?}");
+        }
+    });
+}
