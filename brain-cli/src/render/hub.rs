@@ -156,8 +156,8 @@ pub fn news(report: &HubReport) -> Vec<(String, String)> {
     }
     news.extend(report.notes.iter().map(|note| (note.clone(), style::faint(&inert(note)))));
     for attempt in &report.attempts {
-        let doing = headline(attempt.progress.as_deref().unwrap_or_default(), 200);
-        let line = inert(format!("{}: {} {doing}", attempt.agent, attempt.status).trim_end());
+        let doing = attempt.progress.as_ref().map(|doing| format!(" ({})", headline(doing, 200)));
+        let line = inert(&format!("{}: {}{}", attempt.agent, attempt.status, doing.unwrap_or_default()));
         news.extend((attempt.status.as_str() != "queued").then(|| (attempt.run.clone(), line)));
     }
     let is_worth_saying = matches!(

@@ -1,6 +1,8 @@
 //! The real agent CLIs, through `brainctl run`, against the scripted model.
 #![cfg(feature = "real")]
 
+mod tournaments;
+
 use brain_tests::model::{INPUT_TOKENS, Model, OUTPUT_TOKENS, Step};
 use brain_tests::{Output, World, wait_until};
 use serde_json::{Value, json};

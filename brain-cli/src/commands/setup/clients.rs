@@ -66,7 +66,11 @@ impl Client {
 
     /// What `brainctl setup CLIENT` does.
     pub fn steps(self, env: &Environment) -> Result<Vec<Step>> {
-        Ok(vec![self.server(env)?])
+        let mut steps = vec![self.server(env)?];
+        if self == Client::Claude {
+            steps.extend(super::tournaments::steps(&self.folder(env)?));
+        }
+        Ok(steps)
     }
 
     /// What `--memory` does; nothing for a client that has no automatic memory.

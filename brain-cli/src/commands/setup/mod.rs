@@ -5,6 +5,7 @@ mod doctor;
 mod edit;
 mod receipts;
 mod steps;
+mod tournaments;
 
 use crate::context::Context;
 use brain_proto::{Environment, Error, Result};

@@ -1,7 +1,7 @@
 //! A tournament as it is shown.
 
 use super::statistics::median;
-use super::{Attempt, Round, Tournament};
+use super::{Attempt, Round, Tournament, Work};
 use crate::domain::runs;
 use crate::store::View;
 use brain_proto::ops::{
@@ -168,7 +168,9 @@ fn describe(
     let (name, run, runner) =
         (attempt.name(), tournament.run_of(attempt), &tournament.runners[attempt.agent]);
     let (status, progress) = match &attempt.work {
-        Some(work) => (work.status.unwrap_or(MemberStatus::Failed), work.failure.clone()),
+        Some(Work { was_cancelled: true, .. }) => (MemberStatus::Cancelled, None),
+        Some(Work { failure: Some(why), .. }) => (MemberStatus::Failed, Some(why.clone())),
+        Some(_) => (MemberStatus::Done, None),
         None if attempt.has_begun => {
             let live = runs::report::report(view, &runs::table::load(view, &run)?)?;
             let agent = live.agents.into_iter().next();

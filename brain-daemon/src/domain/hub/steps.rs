@@ -29,6 +29,9 @@ impl Tournament {
 
     /// Goes on if the baseline needs no more runs.
     pub fn leave_baseline(&mut self, tx: &mut Tx) -> Result<()> {
+        if self.is_cancelled {
+            self.stage = HubStage::Closing;
+        }
         if self.stage != HubStage::Baseline
             || (self.evaluator.is_some() && self.round().earlier.len() < STEADY_RUNS)
         {
@@ -113,11 +116,15 @@ impl Tournament {
     }
 
     fn decide(&mut self, tx: &mut Tx) -> Result<()> {
+        if self.is_cancelled {
+            self.stage = HubStage::Closing;
+            return Ok(());
+        }
         let (ranking, winner) = ranking::rank(self);
         let round = self.round_mut();
         (round.ranking, round.winner) = (ranking, winner);
         Draft::new(BoardChannel::Results, &report::round_summary(self)).post(tx, &self.id)?;
-        let goes_on = self.rounds.len() < self.max_rounds && !self.is_cancelled;
+        let goes_on = self.rounds.len() < self.max_rounds;
         if let Some((work, commit)) = winner.and_then(|winner| self.candidate(winner)).filter(|_| goes_on) {
             let earlier = self.round().ranking[0].samples.clone();
             self.rounds.push(Round {
@@ -215,7 +222,7 @@ impl Tournament {
 
     pub fn record_closing(&mut self, tx: &mut Tx) -> Result<()> {
         self.stage = HubStage::Closed;
-        if self.is_cancelled && self.problem.is_none() && self.trouble.is_none() {
+        if self.is_cancelled {
             let kept = format!("The work is kept: `git branch --list 'hub/{}/*'` lists it.", self.id);
             let error = Error::conflict("it was cancelled");
             let error = if self.attempts.is_empty() { error } else { error.hint(kept) };

@@ -7,7 +7,7 @@ use crate::host::git::Oid;
 use crate::host::hub::freeze::Freeze;
 use crate::host::hub::metric::Reading;
 use crate::host::hub::templates::Template;
-use brain_proto::ops::{Direction, HubProblem, HubStage, MemberStatus, Ranked, RunnerOptions, StartRun};
+use brain_proto::ops::{Direction, HubProblem, HubStage, Ranked, RunnerOptions, StartRun};
 use brain_proto::{Error, Result, Timestamp, text};
 use serde::{Deserialize, Serialize};
 
@@ -108,7 +108,7 @@ pub struct Work {
     pub tree: Oid,
     /// Why it cannot be scored.
     pub failure: Option<String>,
-    pub status: Option<MemberStatus>,
+    pub was_cancelled: bool,
     pub tampered: Vec<String>,
     pub diff_lines: u64,
     pub verified: bool,

@@ -259,6 +259,14 @@ fn settle_evaluator(tournament: &mut Tournament, terms: &Terms, files: &[String]
             tournament.venue.note(format!("In each entry's checkout the evaluator runs as `{command}`."));
         }
         tournament.freeze = project.freeze(&command);
+        let is_exempt = freeze::matcher(&terms.editable)?;
+        let is_doubtful =
+            |path: &&String| terms.task.contains(*path) && !freeze::is_harness(path) && !is_exempt(path);
+        for path in tournament.freeze.paths.iter().filter(is_doubtful) {
+            tournament.venue.note(format!(
+                "The task names {path}, which is frozen as part of the evaluator. If agents are to change it, start again with --editable {path}."
+            ));
+        }
         tournament.runners.iter_mut().for_each(|runner| runner.allow.push(command.clone()));
         evaluator.command = command;
     }

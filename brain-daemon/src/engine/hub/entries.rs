@@ -7,8 +7,8 @@ use crate::engine::runs::begin::{self, Extras};
 use crate::engine::runs::{self, control, integrate};
 use crate::engine::workshop::Workshop;
 use crate::host::git::{FileChange, Git, Oid};
-use brain_proto::ops::{GateError, MemberStatus, RunStatus, RunnerOptions, StartRun};
-use brain_proto::{Error, Result, text};
+use brain_proto::ops::{GateError, RunStatus, RunnerOptions, StartRun};
+use brain_proto::{Code, Error, Result, text};
 use futures_util::future::{join_all, select_all};
 
 /// Returns once every attempt has ended.
@@ -111,15 +111,10 @@ pub async fn start(
 
 async fn take_in(workshop: &Workshop, tournament: &Tournament, index: usize) -> Result<()> {
     let run = runs::load(&workshop.app, &tournament.run_of(&tournament.attempts[index])).await?;
-    let status = match run.status() {
-        RunStatus::Cancelled => MemberStatus::Cancelled,
-        _ if run.members[0].is_done() => MemberStatus::Done,
-        _ => MemberStatus::Failed,
-    };
     let mut work = Work {
         commit: run.result.clone(),
         failure: failure_of(&run),
-        status: Some(status),
+        was_cancelled: run.status() == RunStatus::Cancelled,
         verified: run.verified && run.status() == RunStatus::Passed,
         notes: run.notes.clone(),
         ..Work::default()
@@ -143,8 +138,14 @@ pub fn failure_of(run: &Run) -> Option<String> {
         Some(error) if has_failed_the_gate(run) => return Some(gate_failure(error)),
         _ => trouble.map_or("it failed", |error| &error.message),
     };
-    let rest = why.strip_prefix(&run.members[0].name);
-    Some(text::clip(&rest.map_or_else(|| why.to_owned(), |rest| format!("it{rest}")), 600))
+    let rest = why.strip_prefix(&format!("{} ", run.members[0].name));
+    let why = text::clip(&rest.map_or_else(|| why.to_owned(), |rest| format!("it {rest}")), 600);
+    // Of a run's hints, only the remedy for refused credentials applies to an entry.
+    let hint = trouble.filter(|error| error.code == Code::Forbidden).and_then(|error| error.hint.as_ref());
+    Some(match hint.and_then(|hint| hint.split_once(" The work is kept")) {
+        Some((remedy, _)) => format!("{why}. {remedy}"),
+        None => why,
+    })
 }
 
 fn has_failed_the_gate(run: &Run) -> bool {
@@ -156,11 +157,8 @@ fn has_failed_the_gate(run: &Run) -> bool {
 }
 
 fn gate_failure(error: &GateError) -> String {
-    format!(
-        "it fails the gate: {}: {}",
-        text::headline(&error.place(), 100),
-        text::headline(&error.message, 300)
-    )
+    let (place, said) = (text::headline(&error.place(), 100), text::headline(&error.message, 300));
+    format!("it fails the gate: {}", if said.contains(&place) { said } else { format!("{place}: {said}") })
 }
 
 /// Finds what the work changed, puts frozen files back, and gates the result if that altered it.

@@ -21,23 +21,19 @@ struct Stopwatch(tokio::sync::Mutex<()>);
 
 /// Takes one more sample of the base.
 pub async fn baseline(workshop: &Workshop, tournament: &Tournament) -> Result<()> {
+    let (app, id) = (&workshop.app, &tournament.id);
     let Some(evaluator) = &tournament.evaluator else {
-        refuse_halted(workshop)?;
-        return update(&workshop.app, &tournament.id, |tournament, tx| tournament.leave_baseline(tx))
-            .await
-            .map(drop);
+        return update(app, id, |tournament, tx| tournament.leave_baseline(tx)).await.map(drop);
     };
     let measured = measure(workshop, evaluator, tournament.eval_timeout, &tournament.round().base).await?;
-    let recorded = update(&workshop.app, &tournament.id, |tournament, tx| match tournament.is_cancelled {
-        true => Err(called_off()),
-        false => tournament.record_baseline(tx, measured),
-    });
-    recorded.await.map(drop)
+    update(app, id, |tournament, tx| tournament.record_baseline(tx, measured)).await.map(drop)
 }
 
 /// Takes the sample that the contest wants next, or goes on if it wants none.
 pub async fn score(workshop: &Workshop, tournament: &Tournament) -> Result<()> {
-    refuse_halted(workshop)?;
+    if workshop.is_halted() {
+        return Err(called_off());
+    }
     let (app, round) = (&workshop.app, tournament.round());
     let turn = round.contest.as_ref().and_then(|contest| contest.next());
     let Some((turn, evaluator)) = turn.zip(tournament.evaluator.as_ref()) else {
@@ -52,10 +48,6 @@ pub async fn score(workshop: &Workshop, tournament: &Tournament) -> Result<()> {
         Ok(())
     });
     recorded.await.map(drop)
-}
-
-fn refuse_halted(workshop: &Workshop) -> Result<()> {
-    if workshop.is_halted() { Err(called_off()) } else { Ok(()) }
 }
 
 fn keeper(workshop: &Workshop) -> Keeper {
