@@ -173,6 +173,7 @@ impl Workshop {
 
     /// Frees a worktree that holds nobody's work.
     pub async fn discard(&self, worktree: &Worktree) -> Result<()> {
+        worktree.finish_removal().await?;
         if worktree.exists()
             && let Ok((Some(_), ignored)) = worktree.status().await
         {

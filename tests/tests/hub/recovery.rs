@@ -1,6 +1,7 @@
 use super::*;
 use brain_tests::runs::assert_note;
 use brain_tests::wait_until;
+use std::process::Stdio;
 
 #[test]
 fn it_ends_rightly_however_often_the_daemon_is_killed() {
@@ -99,7 +100,8 @@ fn every_stage_can_be_cancelled() {
             world
                 .command("brainctl")
                 .args(["hub", "merge", "--json"])
-                .stdout(std::process::Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
                 .spawn()
                 .unwrap()
         });

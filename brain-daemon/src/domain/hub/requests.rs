@@ -55,7 +55,8 @@ impl Tournament {
     pub fn merge(&mut self, agent: Option<&str>) -> Result<()> {
         let agent = agent.map(|name| self.agent_named(name)).transpose()?;
         // Asking twice for the same thing is no error.
-        if self.chosen.is_some_and(|chosen| agent.is_none_or(|agent| agent == self.attempts[chosen].agent)) {
+        let chosen = self.chosen.filter(|_| !self.is_cancelled);
+        if chosen.is_some_and(|chosen| agent.is_none_or(|agent| agent == self.attempts[chosen].agent)) {
             return Ok(());
         }
         self.refuse_ended()?;

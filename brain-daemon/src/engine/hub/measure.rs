@@ -120,10 +120,11 @@ fn printed(path: &Path) -> Result<String, String> {
 pub async fn free_checkouts(workshop: &Workshop) -> Result<()> {
     workshop::clear(&keeper(workshop)).await?;
     for path in files::children(&workshop.trees) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         if name.starts_with(CHECKOUT) {
             workshop.discard(&workshop.worktree(&name)).await?;
-        } else if name.starts_with(CACHE) {
+        }
+        if name.starts_with(CHECKOUT) || name.starts_with(CACHE) {
             blocking(move || files::remove(&path)).await?;
         }
     }

@@ -114,7 +114,7 @@ async fn free_worktree(
 ) -> Result<(Option<String>, Option<String>)> {
     let worktree = workshop.worktree(&member.key);
     if !worktree.path().exists() {
-        return Ok((None, None));
+        return worktree.finish_removal().await.map(|()| (None, None));
     }
     workshop::clear(&Keeper::at(workshop.folder.join("setup").join(&member.key))).await.ok();
     if member.attempts.is_empty() && run.lineage == run.id {

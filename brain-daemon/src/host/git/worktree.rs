@@ -213,6 +213,23 @@ impl Worktree {
         crate::blocking(move || crate::host::files::remove(&doomed)).await
     }
 
+    /// For a worktree that is no longer at its path: removes what a daemon that was killed while
+    /// freeing it left behind.
+    pub async fn finish_removal(&self) -> Result<()> {
+        let leftovers = ["removed", "spare"].map(|ending| self.path().with_added_extension(ending));
+        if self.path().exists() || !leftovers.iter().any(|path| path.exists()) {
+            return Ok(());
+        }
+        let link = brain_proto::paths::resolve(&self.path().join(".git"));
+        for record in crate::host::files::children(&self.source.common_dir().join("worktrees")) {
+            let pointed = fs::read_to_string(record.join("gitdir")).unwrap_or_default();
+            if brain_proto::paths::resolve(&record.join(pointed.trim_end())) == link {
+                self.forget(record).await?;
+            }
+        }
+        crate::blocking(move || leftovers.iter().try_for_each(|path| crate::host::files::remove(path))).await
+    }
+
     /// Removes git's record of this worktree alone; `git worktree prune` would take the user's too.
     pub(super) async fn forget(&self, record: PathBuf) -> Result<()> {
         let _turn = lock_repository(&self.source.common_dir()).await;

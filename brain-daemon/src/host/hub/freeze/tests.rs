@@ -1,4 +1,3 @@
-
 use super::*;
 
 const FILES: &str = "bench.py app.py src/sort.py essay.md score.txt cases.json expected.txt run.sh Makefile \
