@@ -71,13 +71,13 @@ fn simulate(noise: Noise, gain: f64) -> (usize, usize, usize) {
 
 #[test]
 fn simulation_luck_rarely_wins_and_a_true_gain_nearly_always() {
-    for (index, (name, noise)) in NOISES.into_iter().enumerate() {
+    for (name, noise) in NOISES {
         let (idle, small, real) = (simulate(noise, 0.0), simulate(noise, 5.0), simulate(noise, 10.0));
         println!(
             "{name}: no gain, {} winners in {} runs; 5% gain wins {}; 10% gain wins {} in {} runs",
             idle.0, idle.2, small.1, real.1, real.2
         );
-        assert!(idle.0 <= 50 && real.1 >= if index == 0 { 950 } else { 850 }, "{name}");
+        assert!(idle.0 <= 50 && real.1 >= 950, "{name}");
     }
 }
 
