@@ -27,7 +27,7 @@ export async function agentPage(route, run) {
   const claims = held.filter((claim) => claim.owner_name === agent.name && (claim.run ?? run.id) === run.id);
   /** @param {string[]} names */
   const listed = (names) => (names.length ? chips(names, 40) : h("span.faint", {}, "none"));
-  const details = { Claims: claims.map(({ resource }) => resource), "Files changed": agent.files, "Waits for": agent.depends_on };
+  const details = { Claims: claims.map(({ resource }) => resource), "Files changed": agent.files, ...(agent.depends_on.length > 0 && { "Waits for": agent.depends_on }) };
   return [
     heading(agent.name, {
       trail: [["Runs", { view: "runs" }], [headline(run.task, 60) || run.id, { view: "runs", id: run.id }]],

@@ -41,17 +41,24 @@ export async function call(operation, room, request = {}) {
 
 /**
  * Follows the event stream for ever, over restarts. No event is replayed: whoever is told of a
- * new connection reads everything afresh.
+ * new connection reads everything afresh. A hidden tab lets go of the stream, since a browser
+ * allows all tabs together only six connections.
  * @param {(event: Brain.Event) => void} onEvent
  * @param {(connected: boolean) => void} onConnection
  */
 export async function follow(onEvent, onConnection) {
   for (;;) {
-    const response = await fetch("/v1/events", { headers: headers() }).catch(() => undefined);
+    while (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+    const stream = new AbortController();
+    const { signal } = stream;
+    document.addEventListener("visibilitychange", () => stream.abort(), { signal });
+    const response = await fetch("/v1/events", { headers: headers(), signal }).catch(() => undefined);
     if (response?.ok && response.body) {
       onConnection(true);
       await readEvents(response.body, onEvent).catch(() => undefined);
     }
+    if (signal.aborted) continue;
+    stream.abort();
     onConnection(false);
     if (response?.status === 401) return;
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));

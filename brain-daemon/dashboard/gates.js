@@ -33,6 +33,7 @@ export function gates(run) {
 function blamed(run, { file, line, test, check, message, agents, cause, why }) {
   const place = [test, file && (line ? `${file}:${line}` : file)].filter(Boolean).join(" · ") || check;
   const links = agents.map((agent) => h("a", { href: href({ view: "runs", id: run.id, agent }) }, agent));
+  const others = cause.filter((name) => !agents.includes(name));
   return h(
     "div.error",
     {},
@@ -42,7 +43,7 @@ function blamed(run, { file, line, test, check, message, agents, cause, why }) {
       {},
       h("div.chips", {}, links.length ? ["Sent to", ...links] : "Sent to nobody"),
       why && h("p.faint", {}, why),
-      cause.length > 0 && h("p.faint", {}, `Caused by the changes of ${cause.join(" and ")}`),
+      others.length > 0 && h("p.faint", {}, `caused by the changes of ${cause.join(" and ")}`),
     ),
   );
 }

@@ -12,11 +12,12 @@ import { tone } from "./parts.js";
  * @property {string} status
  * @property {string[]} after The ids that it waits for.
  * @property {string} [href]
+ * @property {boolean} [isLane] No task, but the room that an arrow needs to cross a column.
  */
 
 /** @typedef {{tasks: Task[], x: number, y: number, width: number, height: number, rows: number}} Block */
 
-const [WIDTH, HEIGHT, GAP, COLUMN_GAP, MARGIN] = [148, 44, 10, 56, 12];
+const [WIDTH, HEIGHT, GAP, COLUMN_GAP, MARGIN] = [140, 44, 10, 44, 4];
 /** More tasks than this with the same neighbours are packed into a grid that shares their arrows. */
 const MAX_STACK = 6;
 
@@ -37,11 +38,37 @@ function columns(tasks) {
 }
 
 /**
+ * Leads each arrow that skips a column through a lane there, so that it passes behind no task.
+ * @param {Task[]} tasks
+ */
+function withLanes(tasks) {
+  const depths = new Map(columns(tasks).flatMap((column, depth) => column.map(({ id }) => [id, depth])));
+  /** @type {Map<string, Task>} */
+  const lanes = new Map();
+  /**
+   * @param {string} source
+   * @param {number} depth
+   */
+  const lead = (source, depth) => {
+    let last = source;
+    for (let at = (depths.get(source) ?? depth) + 1; at < depth; at += 1) {
+      const id = `lane ${at} ${source}`;
+      lanes.set(id, { id, label: "", detail: "", status: "", after: [last], isLane: true });
+      last = id;
+    }
+    return last;
+  };
+  const led = tasks.map((task) => ({ ...task, after: task.after.map((id) => lead(id, depths.get(task.id) ?? 0)) }));
+  return [...led, ...lanes.values()];
+}
+
+/**
  * @param {Task[]} tasks
  * @returns {Block}
  */
 function block(tasks) {
-  const across = Math.min(4, Math.ceil(tasks.length / MAX_STACK));
+  if (tasks[0].isLane) return { tasks, rows: 1, x: 0, y: 0, width: 0, height: GAP };
+  const across = Math.min(3, Math.ceil(tasks.length / MAX_STACK));
   const rows = Math.ceil(tasks.length / across);
   const rim = tasks.length > 1 ? GAP : -GAP;
   return { tasks, rows, x: 0, y: 0, width: across * (WIDTH + GAP) + rim, height: rows * (HEIGHT + GAP) + rim };
@@ -51,7 +78,7 @@ function block(tasks) {
 function layOut(tasks) {
   const followers = Map.groupBy(tasks.flatMap((task) => task.after.map((id) => [id, task.id])), ([id]) => id);
   /** @param {Task} task */
-  const neighbours = (task) => JSON.stringify([task.after, followers.get(task.id)?.map(([, id]) => id)]);
+  const neighbours = (task) => JSON.stringify([task.isLane, task.after, followers.get(task.id)?.map(([, id]) => id)]);
   const stacks = columns(tasks).map((column) =>
     [...Map.groupBy(column, neighbours).values()].flatMap((alike) => (alike.length > MAX_STACK ? [block(alike)] : alike.map((task) => block([task])))),
   );
@@ -81,13 +108,14 @@ function layOut(tasks) {
 function arrow(from, to) {
   const [x1, y1, x2, y2] = [from.x + from.width, from.y + from.height / 2, to.x - 2, to.y + to.height / 2];
   const [start, middle] = [x2 - COLUMN_GAP + 2, x2 - COLUMN_GAP / 2];
-  return svg("path.edge", { d: `M${x1} ${y1}H${start}C${middle} ${y1} ${middle} ${y2} ${x2 - 6} ${y2}H${x2}m-5 -4l5 4l-5 4` });
+  const end = to.tasks[0].isLane ? "h2" : "m-5 -4l5 4l-5 4";
+  return svg("path.edge", { d: `M${x1} ${y1}H${start}C${middle} ${y1} ${middle} ${y2} ${x2 - 6} ${y2}H${x2}${end}` });
 }
 
 /** @param {Block} item */
 function draw({ tasks, rows, x, y, width, height }) {
   const rim = tasks.length > 1 ? GAP : 0;
-  const nodes = tasks.map((task, index) => {
+  const nodes = tasks.filter(({ isLane }) => !isLane).map((task, index) => {
     const at = [x + rim + Math.floor(index / rows) * (WIDTH + GAP), y + rim + (index % rows) * (HEIGHT + GAP)];
     const node = svg(
       "g.node",
@@ -95,16 +123,16 @@ function draw({ tasks, rows, x, y, width, height }) {
       svg("title", {}, `${task.label}: ${task.detail}`),
       svg("rect", { width: WIDTH, height: HEIGHT, rx: 8 }),
       svg("circle", { cx: 15, cy: HEIGHT / 2, r: 4 }),
-      svg("svg", { x: 27, width: WIDTH - 33, height: HEIGHT }, svg("text.name", { y: 19 }, headline(task.label, 16)), svg("text.detail", { y: 34 }, headline(task.detail, 20))),
+      svg("svg", { x: 27, width: WIDTH - 33, height: HEIGHT }, svg("text.name", { y: 19 }, headline(task.label, 15)), svg("text.detail", { y: 34 }, headline(task.detail, 19))),
     );
     return task.href ? svg("a", { href: task.href }, node) : node;
   });
-  return rim ? [svg("rect.pack", { x, y, width, height, rx: 12 }), ...nodes] : nodes;
+  return nodes.length > 1 ? [svg("rect.pack", { x, y, width, height, rx: 12 }), ...nodes] : nodes;
 }
 
 /** @param {Task[]} tasks */
 export function graph(tasks) {
-  const { blocks, blockOf, width, height } = layOut(tasks);
+  const { blocks, blockOf, width, height } = layOut(withLanes(tasks));
   const arrows = blocks.flatMap((to) =>
     [...new Set(to.tasks[0].after.map((id) => blockOf.get(id)))].map((from) => from && arrow(from, to)),
   );

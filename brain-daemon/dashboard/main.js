@@ -133,6 +133,7 @@ if (connected) {
     (isConnected) => {
       if (!isConnected && !connected) return;
       connected = isConnected;
+      memoryChanged();
       redraw();
     },
   );

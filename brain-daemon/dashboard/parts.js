@@ -84,7 +84,7 @@ export function empty(title, text, ...commands) {
  * @param {string | null} [hint]
  */
 export function notice(status, text, hint) {
-  return h("div.notice", { class: tone(status), "data-key": "notice" }, h("p", {}, prose(text)), hint && h("p.faint", {}, prose(hint)));
+  return h("div.notice", { class: tone(status), "data-key": "notice" }, h("strong", {}, prose(text)), hint && h("p.faint", {}, prose(hint)));
 }
 
 /** @param {Record<string, Child>} figures */

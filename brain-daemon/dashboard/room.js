@@ -25,18 +25,19 @@ export async function rooms() {
 /** @param {Route} route */
 export async function agents({ room }) {
   const roster = await call("agents", room);
-  const rows = roster.agents.map(({ id, name, run, status, is_stale, progress, claims, last_heartbeat }) => ({
+  const atWorkFirst = roster.agents.toSorted((a, b) => Number(b.status === "working") - Number(a.status === "working"));
+  const rows = atWorkFirst.map(({ id, name, run, status, is_stale, progress, claims, last_heartbeat }) => ({
     key: id,
     cells: [
       run ? [rowLink({ view: "runs", id: run, agent: name }, name), h("div.faint.mono", {}, run)] : [h("strong", {}, name), h("div.faint", {}, "joined by itself")],
       h("span.chips", {}, pill(status), is_stale && pill("stale")),
-      headline(progress ?? ""),
+      h("span", { class: status !== "working" && "faint" }, headline(progress ?? "")),
       chips(claims, 5),
       when(last_heartbeat),
     ],
   }));
   const none = empty("Nobody is here", "Agents of live runs appear here, and so does any agent CLI of your own that has Brain's tools.", "brainctl setup claude");
-  return [heading("Agents"), rows.length ? h("div.card", {}, table(["Agent", "Status", "Doing", "Claims", "Last call"], rows)) : none];
+  return [heading("Agents"), rows.length ? h("div.card", {}, table(["Agent", "Status", "Last said", "Claims", "Last call"], rows)) : none];
 }
 
 /** @param {Route} route */
@@ -55,8 +56,8 @@ export async function plans(route) {
   const rows = tasks.map(({ id, name, status, agent_name, result }) => ({ key: id, cells: [name, pill(status), agent_name, headline(result ?? "", 300)] }));
   return [
     heading("Plans"),
-    tabs(route, all.map((plan) => [plan.plan_id, `${headline(plan.plan_id, 13)} · ${plan.done} of ${plan.task_count}`])),
-    card("Task graph", null, graph(nodes)),
+    tabs(route, all.map((plan, index) => [plan.plan_id, `Plan ${all.length - index} · ${plan.done} of ${plan.task_count} done`])),
+    card("Task graph", h("code", {}, plan_id), graph(nodes)),
     card("Tasks", null, table(["Task", "Status", "Agent", "Result"], rows)),
   ];
 }
@@ -86,7 +87,9 @@ export async function messages(route) {
 /** @param {Route} route */
 export async function contracts(route) {
   const { room } = route;
-  const all = await call("contract_get", room, { limit: 10_000 });
+  const [all, runs] = await Promise.all([call("contract_get", room, { limit: 10_000 }), call("runs", room, { limit: 200 })]);
+  const titles = new Map([["room", "Outside runs"]]);
+  for (const { id, task } of runs) titles.set(id, headline(task, 32) || id);
   const scopes = Map.groupBy(all.toSorted((a, b) => Date.parse(b.updated_at) - Date.parse(a.updated_at)), ({ run }) => run ?? "room");
   const scope = route.tab ?? [...scopes.keys()][0];
   const shown = scopes.get(scope)?.sort((a, b) => a.module.localeCompare(b.module) || a.name.localeCompare(b.name));
@@ -97,7 +100,7 @@ export async function contracts(route) {
   const wrong = mismatches.map((mismatch, index) => ({
     key: String(index),
     cells: [
-      [h("strong", {}, mismatch.name), h("div.bad", {}, mismatch.detail)],
+      [h("strong", {}, mismatch.name), h("div.bad", {}, mismatch.detail.replace(`${mismatch.name}: `, ""))],
       [h("div.mono", {}, mismatch.expected_signature), h("div.faint", {}, mismatch.expected_by)],
       [h("div.mono", {}, mismatch.provided_signature), h("div.faint", {}, mismatch.provided_by ?? "nobody")],
     ],
@@ -109,7 +112,7 @@ export async function contracts(route) {
   const total = rows.length < shown.length ? `the first ${rows.length} of ${shown.length}` : count(shown.length, "contract");
   return [
     heading("Contracts"),
-    tabs(route, [...scopes.keys()].map((name) => [name, name === "room" ? "Outside runs" : name])),
+    tabs(route, [...scopes.keys()].map((name) => [name, titles.get(name) ?? name])),
     wrong.length > 0 && card("Mismatches", pill("failed", String(wrong.length)), table(["Name", "Expected", "Provided"], wrong)),
     card("Published", h("span.faint", {}, total), table(["Name", "Kind", "Signature", "Agent"], rows)),
   ];

@@ -32,10 +32,11 @@ export function timeline(run) {
     const bars = agent.attempts.map((attempt) => {
       const isLast = attempt === agent.attempts.at(-1);
       const kind = isLast && agent.status === "failed" ? "bad" : attempt.reason === "task" ? "busy" : "warn";
-      return bar(attempt, kind, (!attempt.ended_at && agent.progress) || attempt.reason);
+      const outcome = attempt.reason === "task" && agent.files.slice(0, 8).join(", ");
+      return bar(attempt, kind, (attempt.ended_at ? outcome : agent.progress) || attempt.reason);
     });
     const name = rowLink({ view: "runs", id: run.id, agent: agent.name }, agent.name);
-    const note = (agent.status === "done" && cost(agent)) || (agent.stale ? "stale" : agent.status);
+    const note = (agent.status === "done" && cost(agent)) || (agent.stale ? h("span.warn", {}, "stale") : agent.status);
     return lane(`agent ${agent.name}`, [dot(agent.status), name], bars, note);
   });
 
