@@ -123,9 +123,14 @@ fn remote(url: &str, token: Option<String>) -> Result<Endpoint> {
 fn a_token_is_sent_only_to_a_loopback_address() {
     for url in ["http://localhost:70/?token=t#room", "http://[::1]:70?token=t", "127.0.0.1:70"] {
         let given = (!url.contains("token")).then(|| "t\n".to_owned());
-        assert!(matches!(remote(url, given), Ok(Endpoint::Tcp { token: Some(token), .. }) if token == "t"), "{url}");
+        assert!(
+            matches!(remote(url, given), Ok(Endpoint::Tcp { token: Some(token), .. }) if token == "t"),
+            "{url}"
+        );
     }
-    assert!(matches!(remote("unix:///tmp/a:1", None), Ok(Endpoint::Socket(path)) if path == Path::new("/tmp/a:1")));
+    assert!(
+        matches!(remote("unix:///tmp/a:1", None), Ok(Endpoint::Socket(path)) if path == Path::new("/tmp/a:1"))
+    );
     for url in ["http://localhost.invalid:70/?token=secret", "http://127.0.0.1", "https://localhost:70"] {
         assert!(!remote(url, None).unwrap_err().to_json().contains("secret"));
     }

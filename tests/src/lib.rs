@@ -51,6 +51,16 @@ pub fn assert_checked_in(path: &str, actual: &str) {
     );
 }
 
+/// The code blocks in one language of a page of the manual.
+#[track_caller]
+pub fn examples(path: &str, language: &str) -> Vec<String> {
+    let page = std::fs::read_to_string(repository().join(path)).unwrap();
+    let blocks = regex::Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
+    let found: Vec<String> = blocks.captures_iter(&page).map(|block| block[1].to_owned()).collect();
+    assert!(!found.is_empty(), "{path} has no {language} example");
+    found
+}
+
 /// Raises this process's limit on open files as far as it may.
 pub fn allow_many_descriptors() {
     use rustix::process::{Resource, getrlimit, setrlimit};

@@ -58,8 +58,12 @@ fn help_man_pages_and_completions_cover_derived_commands_too() {
 fn a_pipe_gets_whole_plain_lines_and_may_be_closed() {
     let world = World::small();
     let task = format!("\x1b]0;title\x07{}end", "long ".repeat(12));
-    world.run(json!({ "task": task, "agents": [agent("a", r"printf '\033[2Jsaid'; touch a")] }), &[]).exits(0);
-    for (command, expected) in [("watch", "long end"), ("runs", "long end"), ("logs last", "said"), ("--help", "Start:")] {
+    world
+        .run(json!({ "task": task, "agents": [agent("a", r"printf '\033[2Jsaid'; touch a")] }), &[])
+        .exits(0);
+    for (command, expected) in
+        [("watch", "long end"), ("runs", "long end"), ("logs last", "said"), ("--help", "Start:")]
+    {
         let printed = world.sh(&format!("brainctl {command}"));
         assert!(printed.contains(expected) && !printed.contains(['\x1b', '\x07']), "{printed:?}");
     }
@@ -71,7 +75,8 @@ fn a_room_is_listed_once_something_happens_there() {
     let world = World::plain();
     world.sh("brainctl runs --room looked; brainctl post hi --room said; brainctl remember k v --room kept");
     let rooms = world.call("", "rooms", json!({}));
-    let mut labels: Vec<_> = rooms.as_array().unwrap().iter().map(|room| room["label"].as_str().unwrap()).collect();
+    let mut labels: Vec<_> =
+        rooms.as_array().unwrap().iter().map(|room| room["label"].as_str().unwrap()).collect();
     labels.sort_unstable();
     assert_eq!(labels, ["kept", "said"]);
 }

@@ -28,12 +28,26 @@ fn it_is_closed_until_asked_for_and_its_token_stays_in_one_private_file() {
 fn every_route_with_data_needs_the_token() {
     let world = World::plain();
     let port = Port::open(&world);
-    let wrong = [format!("{}0", port.bearer()), "Authorization: Bearer ".into(), format!("Cookie: token={}", port.token)];
-    let routes = ["GET /v1/health", "GET /v1/events", "GET /v1/lease?session=s", "GET /v1/openapi.json", "GET /metrics"];
+    let wrong = [
+        format!("{}0", port.bearer()),
+        "Authorization: Bearer ".into(),
+        format!("Cookie: token={}", port.token),
+    ];
+    let routes = [
+        "GET /v1/health",
+        "GET /v1/events",
+        "GET /v1/lease?session=s",
+        "GET /v1/openapi.json",
+        "GET /metrics",
+    ];
     for request in routes.into_iter().chain([SET.0, "POST /v1/listen?token=", "POST /mcp"]) {
         for header in &wrong {
             let answer = port.ask(request, &[&port.host(), header], SET.1);
-            assert_eq!((answer.status, &answer.json()["error"]["code"]), (401, &json!("unauthorized")), "{request}");
+            assert_eq!(
+                (answer.status, &answer.json()["error"]["code"]),
+                (401, &json!("unauthorized")),
+                "{request}"
+            );
         }
     }
     assert_eq!(value(&world), Value::Null);
@@ -134,7 +148,11 @@ fn mcp_sessions_are_agents_of_their_own() {
     let port = Port::open(&world);
     let post = |session: &str, message: Value| {
         let session = format!("Mcp-Session-Id: {session}");
-        port.ask("POST /mcp?room=r&tools=worker", &[&port.host(), &port.bearer(), &session], &message.to_string())
+        port.ask(
+            "POST /mcp?room=r&tools=worker",
+            &[&port.host(), &port.bearer(), &session],
+            &message.to_string(),
+        )
     };
     let request = |method: &str, params: Value| json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
     let [first, second] = [(); 2].map(|()| {
@@ -145,13 +163,17 @@ fn mcp_sessions_are_agents_of_their_own() {
     let claim = request("tools/call", json!({ "name": "claim", "arguments": { "resource": "src/" } }));
     let claimed = |session: &str| {
         let reply = post(session, claim.clone()).json();
-        serde_json::from_str::<Value>(reply["result"]["content"][0]["text"].as_str().unwrap()).unwrap()["claimed"] == true
+        serde_json::from_str::<Value>(reply["result"]["content"][0]["text"].as_str().unwrap()).unwrap()["claimed"]
+            == true
     };
     assert_eq!([&first, &second, &first].map(|session| claimed(session)), [true, false, true]);
 
     let listed = post(&first, request("tools/list", json!({}))).body;
     assert!(listed.contains(r#""name":"claim""#) && !listed.contains(r#""name":"wake""#));
-    assert_eq!(post(&first, request("tools/call", json!({ "name": "listen" }))).json()["result"]["isError"], true);
+    assert_eq!(
+        post(&first, request("tools/call", json!({ "name": "listen" }))).json()["result"]["isError"],
+        true
+    );
     assert_eq!(post(&first, json!({ "jsonrpc": "2.0", "method": "notifications/initialized" })).status, 202);
     assert_eq!(post(&first, request("prompts/list", json!({}))).json()["error"]["code"], -32601);
     assert_eq!(post(&first, json!("text")).status, 400);

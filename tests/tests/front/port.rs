@@ -45,7 +45,9 @@ impl Port {
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
         let framing = format!("connection: close\r\ncontent-length: {}", body.len());
-        stream.write_all(format!("{request} HTTP/1.1\r\n{headers}{framing}\r\n\r\n{body}").as_bytes()).unwrap();
+        stream
+            .write_all(format!("{request} HTTP/1.1\r\n{headers}{framing}\r\n\r\n{body}").as_bytes())
+            .unwrap();
         stream
     }
 

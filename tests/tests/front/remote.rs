@@ -11,11 +11,19 @@ fn a_run_is_driven_through_a_port_or_a_socket_and_gets_no_environment() {
     near.set_env("MACHINE", "near").set_env("NEAR_KEY", "secret");
     let port = Port::open(&far);
     near.set_env("BRAIN_TOKEN", &port.token);
-    for (name, url) in [("port", &format!("http://{}", port.address)), ("socket", &far.paths.socket.display().to_string())] {
+    for (name, url) in
+        [("port", &format!("http://{}", port.address)), ("socket", &far.paths.socket.display().to_string())]
+    {
         let agent = format!("echo $MACHINE $NEAR_KEY > {name}");
-        near.write("plan.yaml", json!({ "task": "Work", "agents": [{ "name": "a", "cmd": agent }] }).to_string());
-        let brainctl = |words: &[&str]| near.brainctl(&[words, &["--url", url, "--room", far.room()]].concat());
-        brainctl(&["run", "--config", "plan.yaml", "--check", "test -z \"$NEAR_KEY\""]).exits(0).says("verified, landed");
+        near.write(
+            "plan.yaml",
+            json!({ "task": "Work", "agents": [{ "name": "a", "cmd": agent }] }).to_string(),
+        );
+        let brainctl =
+            |words: &[&str]| near.brainctl(&[words, &["--url", url, "--room", far.room()]].concat());
+        brainctl(&["run", "--config", "plan.yaml", "--check", "test -z \"$NEAR_KEY\""])
+            .exits(0)
+            .says("verified, landed");
         assert_eq!(far.read(name), "far\n");
         brainctl(&["diff", "last"]).exits(0).says("+far");
         brainctl(&["gate", "--dry-run"]).exits(0);
@@ -30,7 +38,9 @@ fn a_wrong_token_or_a_dead_forward_is_named_and_starts_no_daemon() {
     let (far, near) = (World::plain(), World::plain());
     let port = Port::open(&far);
     for command in [&["rooms"][..], &["daemon", "status"], &["daemon", "stop"]] {
-        near.brainctl(&[command, &["--url", &port.address, "--token", "wrong"]].concat()).exits(2).says("BRAIN_TOKEN");
+        near.brainctl(&[command, &["--url", &port.address, "--token", "wrong"]].concat())
+            .exits(2)
+            .says("BRAIN_TOKEN");
         near.brainctl(&[command, &["--url", "absent.sock"]].concat()).exits(1).says("SSH forward");
     }
     assert!(!near.paths.database.exists());
@@ -40,7 +50,9 @@ fn a_wrong_token_or_a_dead_forward_is_named_and_starts_no_daemon() {
 fn what_can_only_be_done_here_is_refused() {
     let (far, near) = (World::plain(), World::plain());
     let (url, pid) = (Port::open(&far).url, far.daemon_pid());
-    for command in [&["daemon", "restart"][..], &["daemon", "install"], &["demo"], &["setup", "claude"], &["init"]] {
+    for command in
+        [&["daemon", "restart"][..], &["daemon", "install"], &["demo"], &["setup", "claude"], &["init"]]
+    {
         near.brainctl(&[command, &["--url", &url]].concat()).exits(2).says("another machine");
     }
     assert_eq!(near.brainctl(&["daemon", "status", "--json", "--url", &url]).json()["pid"], json!(pid));

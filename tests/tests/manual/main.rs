@@ -1,20 +1,9 @@
 //! The manual's examples work, and its links lead somewhere.
 
-use brain_tests::{World, repository};
+use brain_tests::{World, examples, repository};
 use regex::Regex;
 use serde_json::json;
 use std::fs;
-
-fn page(path: &str) -> String {
-    fs::read_to_string(repository().join(path)).unwrap()
-}
-
-fn examples(path: &str, language: &str) -> Vec<String> {
-    let blocks = Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
-    let found: Vec<String> = blocks.captures_iter(&page(path)).map(|block| block[1].to_owned()).collect();
-    assert!(!found.is_empty(), "{path} has no {language} example");
-    found
-}
 
 #[test]
 fn the_readmes_examples_run_with_a_scripted_agent() {

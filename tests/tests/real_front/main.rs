@@ -13,6 +13,7 @@ const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real_front");
 #[track_caller]
 fn node(world: &World, script: &str, arguments: &[&str]) -> Output {
     let mut node = world.command("node");
-    node.env("NODE_PATH", real_tools().join("browser/node_modules")).env("CHROMIUM", real_tools().join("bin/chromium"));
+    node.env("NODE_PATH", real_tools().join("browser/node_modules"))
+        .env("CHROMIUM", real_tools().join("bin/chromium"));
     Output::of(node.arg(format!("{HERE}/{script}")).args(arguments)).exits(0)
 }

@@ -54,9 +54,14 @@ fn watch_follows_a_run_into_a_log_and_over_a_restart() {
     terminal.shows("No runs yet");
 
     let hostile = r#"printf '\033]2;taken\007\033[2J\033[?1049lafter the codes\n'"#;
-    let body = format!("seq 100; {hostile}; brainctl pulse working \"$({hostile})\"; await more; echo later; await end; touch bad");
+    let body = format!(
+        "seq 100; {hostile}; brainctl pulse working \"$({hostile})\"; await more; echo later; await end; touch bad"
+    );
     let check = "if [ -e bad ]; then echo 'bad:1:1: error: it is bad'; false; fi";
-    world.detach(json!([agent("api", "touch good"), agent("ui", &body)]), &["--check", check, "--retries", "0"]);
+    world.detach(
+        json!([agent("api", "touch good"), agent("ui", &body)]),
+        &["--check", check, "--retries", "0"],
+    );
     assert!(terminal.shows("after the codes").contains("Do the work") && terminal.has_colour());
 
     ["Enter", "Down", "Enter"].into_iter().for_each(|key| terminal.press(key));
@@ -84,7 +89,8 @@ fn watch_follows_a_run_into_a_log_and_over_a_restart() {
 #[test]
 fn watch_scrolls_through_thirty_agents_at_any_size_and_without_colour() {
     let world = World::small().with_real_tools();
-    let agents: Vec<_> = (1..=30).map(|number| agent(&format!("a{number:02}"), "echo \"I am $ME\"; touch $ME")).collect();
+    let agents: Vec<_> =
+        (1..=30).map(|number| agent(&format!("a{number:02}"), "echo \"I am $ME\"; touch $ME")).collect();
     world.run(json!(agents), &[]).exits(0);
     let terminal = Terminal::open(&world, ["40", "14"], "NO_COLOR=1 brainctl watch");
     assert!(terminal.shows("a01").contains("landed") && !terminal.has_colour());
@@ -106,7 +112,9 @@ fn tables_fit_a_narrow_terminal_and_no_color_is_respected() {
     let world = World::small().with_real_tools();
     let task = "A task that is far too long for forty columns ".repeat(3);
     world.run(json!({ "task": task, "agents": [agent("a", "touch a")] }), &[]).exits(0);
-    for (command, has_colour) in [("brainctl show last", true), ("NO_COLOR=1 brainctl show last", false), ("brainctl runs", false)] {
+    for (command, has_colour) in
+        [("brainctl show last", true), ("NO_COLOR=1 brainctl show last", false), ("brainctl runs", false)]
+    {
         let terminal = Terminal::open(&world, ["40", "30"], command);
         let screen = terminal.shows("exit 0");
         if command.ends_with("runs") {
@@ -115,6 +123,8 @@ fn tables_fit_a_narrow_terminal_and_no_color_is_respected() {
             assert_eq!(terminal.has_colour(), has_colour, "{command}");
         }
         drop(terminal);
-        wait_until("tmux to end", || std::os::unix::net::UnixStream::connect(world.root.join("tmux")).is_err());
+        wait_until("tmux to end", || {
+            std::os::unix::net::UnixStream::connect(world.root.join("tmux")).is_err()
+        });
     }
 }

@@ -10,7 +10,8 @@ impl Read for ListRooms {
         let sql = "SELECT room, sum(live), sum(present), max(at) FROM (
                 SELECT room, ended_at IS NULL AS live, 0 AS present, coalesce(ended_at, created_at) AS at FROM runs
                 UNION ALL SELECT room, 0, present_until > ?, last_seen FROM agents WHERE kind != 'person'
-                UNION ALL SELECT room, 0, 0, max(created_at) FROM messages GROUP BY room
+                UNION ALL SELECT room, 0, 0, created_at FROM messages
+                    WHERE id IN (SELECT max(id) FROM messages GROUP BY room)
                 UNION ALL SELECT room, 0, 0, max(updated_at) FROM memories GROUP BY room
             ) GROUP BY room ORDER BY max(at) DESC LIMIT 500";
         view.all(sql, [view.now], |row| {
