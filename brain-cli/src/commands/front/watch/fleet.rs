@@ -3,7 +3,8 @@
 use crate::render::run::{duration, spend, worked_seconds};
 use brain_proto::client::Client;
 use brain_proto::ops::{
-    AgentHealth, Agents, HubList, HubReport, HubStatus, ListRuns, MemberStatus, Reason, RunReport, RunStatus, ShowRun,
+    AgentHealth, Agents, HubList, HubReport, HubStatus, ListRuns, MemberStatus, Reason, RunReport, RunStatus,
+    ShowRun, figure,
 };
 use brain_proto::{Result, Timestamp, room, text};
 use serde::Serialize;
@@ -62,14 +63,15 @@ pub async fn jobs(client: &Client) -> Result<Vec<Job>> {
         task: run.task,
         started_at: run.started_at,
     });
-    let tournaments = client.call(&HubList { all_rooms: true, limit: None }).await?.into_iter().map(|hub| Job {
-        status: if hub.busy { RunStatus::Running.as_str() } else { hub.state.as_str() },
-        is_tournament: true,
-        id: hub.id,
-        room: hub.room,
-        task: hub.task,
-        started_at: hub.created_at,
-    });
+    let tournaments =
+        client.call(&HubList { all_rooms: true, limit: None }).await?.into_iter().map(|hub| Job {
+            status: if hub.busy { RunStatus::Running.as_str() } else { hub.state.as_str() },
+            is_tournament: true,
+            id: hub.id,
+            room: hub.room,
+            task: hub.task,
+            started_at: hub.created_at,
+        });
     let mut jobs: Vec<Job> = runs.chain(tournaments).collect();
     jobs.sort_by_key(|job| std::cmp::Reverse((job.status == RunStatus::Running.as_str(), job.started_at)));
     Ok(jobs)
@@ -82,9 +84,9 @@ pub async fn detail(client: &Client, job: Option<&Job>) -> Result<Detail> {
     let present = client.call(&Agents { include_stale: None }).await?.agents;
     let mut detail = match job {
         None => Detail { title: "Agents in this room".into(), ..Detail::default() },
-        Some(Job { id, is_tournament: true, .. }) => {
-            of_tournament(client.call(&HubStatus { id: Some(id.clone()), brief: true, wait_seconds: None }).await?)
-        }
+        Some(Job { id, is_tournament: true, .. }) => of_tournament(
+            client.call(&HubStatus { id: Some(id.clone()), brief: true, wait_seconds: None }).await?,
+        ),
         Some(job) => of_run(client.call(&ShowRun { run: job.id.clone() }).await?),
     };
     detail.members.extend(present.iter().filter(|agent| agent.run.is_none()).map(outsider));
@@ -109,18 +111,22 @@ fn outsider(agent: &AgentHealth) -> Member {
 
 fn of_run(run: RunReport) -> Detail {
     let end = run.ended_at.unwrap_or_else(Timestamp::now);
-    let share = |at: Timestamp| at.seconds_since(run.started_at) / end.seconds_since(run.started_at).max(0.001);
+    let share =
+        |at: Timestamp| at.seconds_since(run.started_at) / end.seconds_since(run.started_at).max(0.001);
     let members = run.planner.iter().chain(&run.agents).map(|agent| Member {
         name: agent.name.clone(),
         run: Some(run.id.clone()),
         status: if agent.stale { "stale" } else { agent.status.as_str() },
         spans: (agent.attempts.iter())
-            .map(|start| (share(start.started_at), share(start.ended_at.unwrap_or(end)), start.reason == Reason::Task))
+            .map(|start| {
+                (share(start.started_at), share(start.ended_at.unwrap_or(end)), start.reason == Reason::Task)
+            })
             .collect(),
         spent: format!("{} {}", duration(worked_seconds(agent)), spend(agent.tokens, agent.cost_usd)),
         doing: agent.progress.clone().unwrap_or_else(|| text::list(&agent.files, 3)),
     });
-    let mut findings: Vec<_> = run.reason.iter().map(|reason| (run.status.as_str(), reason.clone())).collect();
+    let mut findings: Vec<_> =
+        run.reason.iter().map(|reason| (run.status.as_str(), reason.clone())).collect();
     for (index, gate) in run.gates.iter().enumerate().rev() {
         let checks = text::list(gate.checks.iter().map(|check| &check.name), 4);
         findings.push(match gate.passed {
@@ -143,20 +149,24 @@ fn of_run(run: RunReport) -> Detail {
 
 fn of_tournament(hub: HubReport) -> Detail {
     let members = hub.attempts.iter().map(|attempt| {
-        let ranked = hub.ranking.iter().find(|entry| entry.agent == attempt.agent && entry.attempt == attempt.attempt);
+        let ranked =
+            hub.ranking.iter().find(|entry| entry.agent == attempt.agent && entry.attempt == attempt.attempt);
         let ranked = ranked.filter(|_| attempt.status != MemberStatus::Working);
         Member {
             name: attempt.agent.clone(),
             run: Some(attempt.run.clone()),
             status: ranked.map_or(attempt.status.as_str(), |entry| entry.verdict.as_str()),
             spans: Vec::new(),
-            spent: ranked.and_then(|entry| entry.value).map(|value| value.to_string()).unwrap_or_default(),
+            spent: ranked
+                .and_then(|entry| entry.value)
+                .map(|value| figure(value, hub.unit.as_deref()))
+                .unwrap_or_default(),
             doing: ranked.map(|entry| entry.reason.clone()).or(attempt.progress.clone()).unwrap_or_default(),
         }
     });
     let findings = [
         hub.winner.as_ref().map(|winner| ("passed", format!("winner: {winner}"))),
-        hub.baseline.map(|baseline| ("", format!("baseline: {baseline}"))),
+        hub.baseline.map(|baseline| ("", format!("baseline: {}", figure(baseline, hub.unit.as_deref())))),
         hub.reason.clone().map(|reason| ("paused", reason)),
     ];
     Detail {

@@ -32,7 +32,9 @@ pub async fn run(context: &Context) -> Result<()> {
     if context.json || !std::io::stdout().is_terminal() {
         return context.print(&jobs, |jobs| match jobs.is_empty() {
             true => screen::NO_RUNS.into(),
-            false => table(&fleet::Job::COLUMNS, &jobs.iter().map(|job| job.cells().into()).collect::<Vec<_>>()),
+            false => {
+                table(&fleet::Job::COLUMNS, &jobs.iter().map(|job| job.cells().into()).collect::<Vec<_>>())
+            }
         });
     }
     let mut terminal = ratatui::try_init().context("take over the terminal")?;

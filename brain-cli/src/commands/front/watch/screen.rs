@@ -23,19 +23,23 @@ pub fn draw(frame: &mut Frame, view: &mut View) {
         (None, None) => " ↑↓ move  enter agents  q quit",
     };
     match &view.trouble {
-        Some(error) => frame.render_widget(coloured("failed", &format!(" Retrying: {}", error.message)), footer),
+        Some(error) => {
+            frame.render_widget(coloured("failed", &format!(" Retrying: {}", error.message)), footer)
+        }
         None => frame.render_widget(keys.dim(), footer),
     }
     if let Some(log) = &mut view.log {
         return draw_log(frame, body, log);
     }
-    let rows = |wanted: usize, frame_rows: u16| frame_rows + wanted.min(usize::from(body.height / 4).max(1)) as u16;
+    let rows =
+        |wanted: usize, frame_rows: u16| frame_rows + wanted.min(usize::from(body.height / 4).max(1)) as u16;
     let findings = if view.detail.findings.is_empty() { 0 } else { rows(view.detail.findings.len(), 2) };
     let [top, middle, bottom] =
         Layout::vertical([Length(rows(view.jobs.len().max(1), 3)), Fill(1), Length(findings)]).areas(body);
     draw_jobs(frame, top, view);
     draw_members(frame, middle, view);
-    let lines: Vec<Line> = view.detail.findings.iter().map(|(status, words)| coloured(status, words).into()).collect();
+    let lines: Vec<Line> =
+        view.detail.findings.iter().map(|(status, words)| coloured(status, words).into()).collect();
     frame.render_widget(Paragraph::new(lines).block(pane("Results", false)), bottom);
 }
 
@@ -83,7 +87,10 @@ fn draw_members(frame: &mut Frame, area: Rect, view: &View) {
 }
 
 fn draw_table(frame: &mut Frame, area: Rect, table: Table, chosen: Option<usize>) {
-    let table = table.column_spacing(2).highlight_symbol("› ").highlight_spacing(ratatui::widgets::HighlightSpacing::Always);
+    let table = table
+        .column_spacing(2)
+        .highlight_symbol("› ")
+        .highlight_spacing(ratatui::widgets::HighlightSpacing::Always);
     frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(chosen));
 }
 

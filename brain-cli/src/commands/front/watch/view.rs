@@ -60,7 +60,9 @@ impl View {
     pub fn press(&mut self, key: KeyEvent) -> ControlFlow<()> {
         match key.code {
             KeyCode::Char('q') => return ControlFlow::Break(()),
-            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => return ControlFlow::Break(()),
+            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
+                return ControlFlow::Break(());
+            }
             KeyCode::Down | KeyCode::Char('j') => self.step(1),
             KeyCode::Up | KeyCode::Char('k') => self.step(-1),
             KeyCode::PageDown | KeyCode::Char(' ') => self.step(PAGE),
@@ -75,7 +77,8 @@ impl View {
     }
 
     fn step(&mut self, by: isize) {
-        let moved = |index: usize, length: usize| index.saturating_add_signed(by).min(length.saturating_sub(1));
+        let moved =
+            |index: usize, length: usize| index.saturating_add_signed(by).min(length.saturating_sub(1));
         match (&mut self.log, &mut self.member) {
             (Some(log), _) => log.back = log.back.saturating_add_signed(-by),
             (None, Some(member)) => *member = moved(*member, self.detail.members.len()),
@@ -86,7 +89,8 @@ impl View {
     fn descend(&mut self) {
         let Some(index) = self.member else { return self.member = Some(0) };
         if let (None, Some(member)) = (&self.log, self.detail.members.get(index)) {
-            self.log = member.run.clone().map(|run| Log { run, agent: member.name.clone(), ..Log::default() });
+            self.log =
+                member.run.clone().map(|run| Log { run, agent: member.name.clone(), ..Log::default() });
         }
     }
 
