@@ -6,6 +6,7 @@ import { changes } from "./diff.js";
 import { h } from "./dom.js";
 import { cost, duration, headline, seconds } from "./format.js";
 import { chips, empty, heading, pill, stats, tabs } from "./parts.js";
+import { trailTo } from "./route.js";
 
 /** @import { Route } from "./route.js" */
 
@@ -30,7 +31,7 @@ export async function agentPage(route, run) {
   const details = { Claims: claims.map(({ resource }) => resource), "Files changed": agent.files, ...(agent.depends_on.length > 0 && { "Waits for": agent.depends_on }) };
   return [
     heading(agent.name, {
-      trail: [["Runs", { view: "runs" }], [headline(run.task, 60) || run.id, { view: "runs", id: run.id }]],
+      trail: [...trailTo(run), [headline(run.task, 60) || run.id, { view: "runs", id: run.id }]],
       facts: [pill(agent.status), agent.stale && pill("stale"), agent.progress && h("span.faint", {}, headline(agent.progress, 300))],
     }),
     stats({

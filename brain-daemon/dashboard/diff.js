@@ -17,6 +17,10 @@ const lastDiff = lastAnswer();
  * @param {string} [agent]
  */
 export async function changes(run, agent) {
+  const rooms = await call("rooms", "");
+  if (rooms.some(({ room, on_disk }) => room === run.room && !on_disk)) {
+    return empty("The project is gone", "Changes are read from its repository, which was moved or deleted. The demo deletes its own, unless told to keep it.", "brainctl demo --keep shop");
+  }
   const saved = run.agents.map(({ attempts }) => attempts.map(({ commit }) => commit));
   const key = [run.id, agent, run.stage, run.gates.length, saved];
   const { diff, truncated } = await lastDiff(key, () => call("diff", run.room, { run: run.id, agent }));

@@ -87,6 +87,23 @@ export function notice(status, text, hint) {
   return h("div.notice", { class: tone(status), "data-key": "notice" }, h("strong", {}, prose(text)), hint && h("p.faint", {}, prose(hint)));
 }
 
+/** @param {string[]} remarks */
+export function notes(remarks) {
+  return remarks.length > 0 && card("Notes", null, h("ul.notes", {}, remarks.map((note) => h("li", {}, prose(note)))));
+}
+
+/**
+ * Messages, the oldest first, scrolled to the newest.
+ * @param {{key: string, from: string, to: string, state?: string, created_at: string, content: string}[]} said
+ */
+export function conversation(said) {
+  const items = said.map(({ key, from, to, state = "read", created_at, content }) => {
+    const facts = [h("strong", {}, from), h("span.faint", {}, `to ${to}`), state !== "read" && pill(state), h("span.end", {}, when(created_at))];
+    return h("article.item", { "data-key": key }, h("div.facts", {}, facts), h("p.text", {}, content));
+  });
+  return h("div.card.tail", { "data-key": "messages", tabindex: 0 }, h("div", {}, items));
+}
+
 /** @param {Record<string, Child>} figures */
 export function stats(figures) {
   return h("dl.stats", {}, Object.entries(figures).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));

@@ -4,7 +4,7 @@ declare namespace Brain {
   type Span = { started_at: string; ended_at: string | null };
   type Spend = { tokens: number | null; cost_usd: number | null };
   type Event = { kind: string; room: string };
-  type Room = { room: string; label: string; live_runs: number; agents: number; active_at: string };
+  type Room = { room: string; label: string; on_disk: boolean; live_runs: number; agents: number; active_at: string };
 
   interface Agent extends Spend {
     name: string;
@@ -110,10 +110,11 @@ declare namespace Brain {
     land: Run;
     logs: { logs: { start: number; reason: string; text: string }[]; cursor: string };
     diff: { diff: string; truncated: boolean };
-    hub_list: (Pick<Tournament, "id" | "task" | "state" | "winner" | "created_at"> & { agents: number })[];
+    hub_list: (Pick<Tournament, "id" | "task" | "state" | "busy" | "winner" | "created_at"> & { agents: number })[];
     hub_status: Tournament;
     hub_merge: Tournament;
     hub_cancel: Tournament;
+    hub_board: { posts: (Said & { channel: string; author: string })[]; more: boolean };
     agents: { agents: Present[] };
     claims: { resource: string; owner_name: string; run?: string }[];
     plan_status: { plans?: { plan_id: string; task_count: number; done: number }[]; tasks?: PlanTask[] };

@@ -5,7 +5,7 @@ import { call } from "./api.js";
 import { h } from "./dom.js";
 import { count, headline } from "./format.js";
 import { graph } from "./graph.js";
-import { card, chips, empty, heading, pill, rowLink, table, tabs, when } from "./parts.js";
+import { card, chips, conversation, empty, heading, pill, rowLink, table, tabs, when } from "./parts.js";
 
 /** @import { Route } from "./route.js" */
 
@@ -69,17 +69,15 @@ export async function messages(route) {
   const names = channels.toSorted((a, b) => b.last_id - a.last_id).slice(0, MAX_CHANNELS).map(({ channel }) => `#${channel}`).sort();
   const posts = await Promise.all(names.filter((name) => tab === "all" || tab === name).map((name) => call("read", room, { channel: name.slice(1), limit: MAX_MESSAGES })));
   const said = [
-    ...posts.flat().map((post) => ({ ...post, key: `post ${post.id}`, from: post.sender_name, to: `#${post.channel}`, state: "read" })),
+    ...posts.flat().map((post) => ({ ...post, key: `post ${post.id}`, from: post.sender_name, to: `#${post.channel}` })),
     ...(tab.startsWith("#") ? [] : direct).map((dm) => ({ ...dm, key: `dm ${dm.id}`, from: dm.from_name, to: dm.to_name })),
   ];
-  const items = said.sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at)).slice(-MAX_MESSAGES).map(({ key, from, to, state, created_at, content }) =>
-    h("article.item", { "data-key": key }, h("div.facts", {}, h("strong", {}, from), h("span.faint", {}, `to ${to}`), state !== "read" && pill(state), h("span.end", {}, when(created_at))), h("p.text", {}, content)),
-  );
+  const latest = said.sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at)).slice(-MAX_MESSAGES);
   const recipients = new Set([tab.startsWith("#") ? tab : "#general", ...names, ...roster.agents.map(({ run, name }) => (run ? `${run}/${name}` : name))]);
   return [
     heading("Messages"),
     tabs(route, [["all", "All"], ["direct", "Direct"], ...names.map((name) => /** @type {[string, string]} */ ([name, headline(name, 30)]))]),
-    items.length ? h("div.card.tail", { "data-key": "messages", tabindex: 0 }, h("div", {}, items)) : empty("No messages yet", "What agents post and send each other appears here. You can write to them below."),
+    latest.length ? conversation(latest) : empty("No messages yet", "What agents post and send each other appears here. You can write to them below."),
     composer(room, [...recipients], "Write a message"),
   ];
 }

@@ -34,3 +34,21 @@ export function amend(change) {
   history.replaceState(null, "", href({ ...here(), ...change }));
   redraw();
 }
+
+/**
+ * The tournament that a run is an attempt in, if any.
+ * @param {Brain.Run} run
+ */
+export function tournamentOf({ branch }) {
+  return branch.match(/^hub\/([^/]+)\//)?.[1];
+}
+
+/**
+ * The pages above a run's.
+ * @param {Brain.Run} run
+ * @returns {[string, Partial<Route>][]}
+ */
+export function trailTo(run) {
+  const id = tournamentOf(run);
+  return id ? [["Tournaments", { view: "tournaments" }], [id, { view: "tournaments", id }]] : [["Runs", { view: "runs" }]];
+}

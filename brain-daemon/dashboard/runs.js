@@ -8,8 +8,8 @@ import { h } from "./dom.js";
 import { cost, duration, headline, seconds } from "./format.js";
 import { gates } from "./gates.js";
 import { graph } from "./graph.js";
-import { card, empty, heading, notice, pill, prose, rowLink, stats, table, tabs, when } from "./parts.js";
-import { href } from "./route.js";
+import { card, empty, heading, notes, notice, pill, rowLink, stats, table, tabs, when } from "./parts.js";
+import { href, tournamentOf, trailTo } from "./route.js";
 import { timeline } from "./timeline.js";
 
 /** @import { Route } from "./route.js" */
@@ -54,11 +54,11 @@ async function runPage(route, run) {
     timeline(run),
     gates(run),
     run.agents.length > 0 && card("Task graph", null, graph(tasksOf(run))),
-    run.notes.length > 0 && card("Notes", null, h("ul.notes", {}, run.notes.map((note) => h("li", {}, prose(note))))),
+    notes(run.notes),
     run.task.trim() !== title && card("Task", null, h("p.text.padded", {}, run.task)),
   ];
   return [
-    heading(title, { trail: [["Runs", { view: "runs" }]], facts, actions: actions(run) }),
+    heading(title, { trail: trailTo(run), facts, actions: !tournamentOf(run) && actions(run) }),
     run.reason && notice(run.needs_person ? "paused" : run.status, run.reason, resumes || run.hint),
     stats({
       Time: duration(seconds(run)),

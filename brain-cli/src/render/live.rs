@@ -43,11 +43,11 @@ impl Live {
 
     pub fn show(&mut self, report: &RunReport) {
         let agents: Vec<&AgentReport> = report.planner.iter().chain(&report.agents).collect();
-        if screen().is_none() {
-            self.say_changes(report, &agents);
-        }
         for (index, gate) in report.gates.iter().enumerate().skip(self.gates_shown) {
             self.say(&run::gate(index + 1, gate));
+        }
+        if screen().is_none() {
+            self.say_changes(report, &agents);
         }
         // The closing summary has all the notes; until then they are news.
         for note in report.notes.iter().skip(self.notes_shown).filter(|_| !report.has_ended()) {

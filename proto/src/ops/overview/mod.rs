@@ -24,6 +24,9 @@ pub struct ListRooms {}
 pub struct RoomSummary {
     pub room: String,
     pub label: String,
+    /// False for a room that is only a name, or whose folder is gone.
+    pub on_disk: bool,
+    /// Runs that have not ended, and tournaments at work.
     pub live_runs: u32,
     /// The agents that are there now.
     pub agents: u32,

@@ -8,7 +8,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Paragraph, Row, Table, TableState, Wrap};
+use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Row, Table, TableState, Wrap};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub const NO_RUNS: &str = "No runs yet. Try `brainctl demo`, or `brainctl run \"what to do\"`.";
@@ -40,7 +40,8 @@ pub fn draw(frame: &mut Frame, view: &mut View) {
     draw_members(frame, middle, view);
     let lines: Vec<Line> =
         view.detail.findings.iter().map(|(status, words)| coloured(status, words).into()).collect();
-    frame.render_widget(Paragraph::new(lines).block(pane("Results", false)), bottom);
+    frame
+        .render_widget(Paragraph::new(lines).block(pane("Results", false).padding(Padding::left(2))), bottom);
 }
 
 fn draw_jobs(frame: &mut Frame, area: Rect, view: &View) {
@@ -58,8 +59,8 @@ fn draw_jobs(frame: &mut Frame, area: Rect, view: &View) {
     let rows = cells.iter().map(|[status, room, age, task]| {
         Row::new([coloured(status, status), plain(room), plain(age), plain(task)])
     });
-    let table = Table::new(rows, widths).header(Row::new(Job::COLUMNS).dim()).block(block);
-    draw_table(frame, area, table, Some(view.job));
+    let table = Table::new(rows, widths).header(Row::new(Job::COLUMNS).dim());
+    draw_table(frame, area, table.block(counted(block, Some(view.job), cells.len())), Some(view.job));
 }
 
 fn draw_members(frame: &mut Frame, area: Rect, view: &View) {
@@ -82,8 +83,17 @@ fn draw_members(frame: &mut Frame, area: Rect, view: &View) {
             plain(member.doing.trim()).into(),
         ])
     });
-    let table = Table::new(rows, widths).block(pane(&view.detail.title, view.member.is_some()));
-    draw_table(frame, area, table, view.member);
+    let table = Table::new(rows, widths);
+    let block = counted(pane(&view.detail.title, view.member.is_some()), view.member, members.len());
+    draw_table(frame, area, table.block(block), view.member);
+}
+
+/// Says how many rows there are, since not all may fit.
+fn counted(block: Block, chosen: Option<usize>, total: usize) -> Block {
+    let place = chosen.map_or(format!(" {} ", text::count(total, "agent")), |index| {
+        format!(" {} of {total} ", (index + 1).min(total))
+    });
+    block.title_bottom(Line::from(place).right_aligned())
 }
 
 fn draw_table(frame: &mut Frame, area: Rect, table: Table, chosen: Option<usize>) {
