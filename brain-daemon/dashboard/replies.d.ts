@@ -99,7 +99,7 @@ declare namespace Brain {
   type Contract = { id: number; module: string; name: string; kind: string; signature: string; agent_name: string; run?: string; updated_at: string };
   type Mismatch = { name: string; detail: string; expected_by: string; expected_signature: string; provided_by: string | null; provided_signature: string | null };
   type PlanTask = { id: string; name: string; status: string; agent_name: string | null; result: string | null; depends_on: string[] };
-  type Memory = { key: string; content: string; category: string; created_by: string; updated_at: string; session_id?: string };
+  type Memory = { id: string; key: string; content: string; category: string; created_by: string; updated_at: string; session_id?: string };
 
   interface Replies {
     rooms: Room[];
@@ -125,7 +125,7 @@ declare namespace Brain {
     dm: { to: string; delivered: boolean; reason?: string };
     contract_get: Contract[];
     contract_check: { mismatches: Mismatch[] };
-    recall: { memories: Memory[] };
+    recall: { memories: Memory[]; categories: { category: string; count: number }[] };
     forget: { removed: boolean };
   }
 }

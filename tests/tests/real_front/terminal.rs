@@ -81,7 +81,7 @@ fn watch_follows_a_run_into_a_log_and_over_a_restart() {
 
     terminal.press("Escape");
     world.mark("end");
-    terminal.shows("bad:1 → ui: it is bad");
+    assert!(terminal.shows("bad:1 → ui: ").contains("it is bad"));
     terminal.press("q");
     assert_eq!(terminal.shows("exit").trim(), "exit 0");
 }
