@@ -36,6 +36,11 @@ fn each_samples_errors_have_a_place() {
 }
 
 #[test]
+fn the_tree_itself_is_no_file() {
+    assert_eq!(failures(&tree(), b"$TREE\n  3:1  error  Bad  rule")[0].file, None);
+}
+
+#[test]
 fn a_failure_stays_one_and_its_errors_are_plain_and_inside_the_tree() {
     let tree = tree();
     for_mutants(&samples("checks"), 600, |_, output| {

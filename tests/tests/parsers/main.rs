@@ -3,6 +3,7 @@
 mod diagnostics;
 mod events;
 mod globs;
+mod metrics;
 mod mutate;
 mod pipelines;
 mod signatures;

@@ -73,7 +73,8 @@ fn diagnostics(lines: &[String], place: &Place) -> Vec<Diagnostic> {
         found = compilers::any_location(lines, place);
     }
     for diagnostic in &mut found {
-        diagnostic.file = diagnostic.file.take().and_then(|file| place.locate(&file));
+        diagnostic.file =
+            diagnostic.file.take().and_then(|file| place.locate(&file)).filter(|file| !file.is_empty());
         diagnostic.test = diagnostic.test.take().map(|test| clip(&place.shorten(&test), 300));
         diagnostic.message = clip(&place.shorten(diagnostic.message.trim()), MAX_MESSAGE_BYTES);
         if diagnostic.file.is_none() {
