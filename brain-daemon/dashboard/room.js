@@ -87,7 +87,7 @@ export async function contracts(route) {
   const { room } = route;
   const [all, runs] = await Promise.all([call("contract_get", room, { limit: 10_000 }), call("runs", room, { limit: 200 })]);
   const titles = new Map([["room", "Outside runs"]]);
-  for (const { id, task } of runs) titles.set(id, headline(task, 32) || id);
+  for (const { id, task } of runs) titles.set(id, `${headline(task, 32)} · ${id.slice(-4)}`);
   const scopes = Map.groupBy(all.toSorted((a, b) => Date.parse(b.updated_at) - Date.parse(a.updated_at)), ({ run }) => run ?? "room");
   const scope = route.tab ?? [...scopes.keys()][0];
   const shown = scopes.get(scope)?.sort((a, b) => a.module.localeCompare(b.module) || a.name.localeCompare(b.name));
