@@ -33,7 +33,7 @@ export function gates(run) {
 function blamed(run, { file, line, test, check, message, agents, cause, why }) {
   const place = [test, file && (line ? `${file}:${line}` : file)].filter(Boolean).join(" · ") || check;
   const links = agents.map((agent) => h("a", { href: href({ view: "runs", id: run.id, agent }) }, agent));
-  const others = cause.filter((name) => !agents.includes(name));
+  const others = cause.filter((name) => !agents.includes(name) && !why.includes(name));
   return h(
     "div.error",
     {},

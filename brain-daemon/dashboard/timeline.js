@@ -32,7 +32,8 @@ export function timeline(run) {
     const bars = agent.attempts.map((attempt) => {
       const isLast = attempt === agent.attempts.at(-1);
       const kind = isLast && agent.status === "failed" ? "bad" : attempt.reason === "task" ? "busy" : "warn";
-      const outcome = attempt.reason === "task" && agent.files.slice(0, 8).join(", ");
+      // Which of several starts changed a file is not known.
+      const outcome = agent.starts === 1 && agent.files.length > 0 && `${attempt.reason} · ${agent.files.slice(0, 8).join(", ")}`;
       return bar(attempt, kind, (attempt.ended_at ? outcome : agent.progress) || attempt.reason);
     });
     const name = rowLink({ view: "runs", id: run.id, agent: agent.name }, agent.name);
