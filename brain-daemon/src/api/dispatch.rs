@@ -8,6 +8,7 @@ use crate::domain::identity::{self, Contact};
 use crate::domain::{Caller, Read, Wait, Write};
 use crate::engine::coordination::waiting;
 use crate::engine::{App, Task, leases};
+use crate::store::Cost;
 use brain_proto::client::Identity;
 use brain_proto::ops::*;
 use brain_proto::{Error, Operation, Result, loose};
@@ -56,6 +57,11 @@ async fn answer(app: &Arc<App>, name: &str, contact: Contact, body: Bytes) -> Re
     reply
 }
 
+/// No operation is brief with a large request.
+fn cost(usual: Cost, body: &[u8]) -> Cost {
+    if body.len() <= 4096 { usual } else { Cost::Unbounded }
+}
+
 async fn read<O: Read>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<Vec<u8>> {
     let request: O = loose::from_body(&body)?;
     let answer = |request: O, view: &crate::store::View, caller: &Caller| {
@@ -63,10 +69,11 @@ async fn read<O: Read>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<V
         encode::<O>(&request.run(view, caller)?)
     };
     // One trip to a reader serves a caller whose heartbeat is fresh; any other is admitted first.
-    let first_try = app.store.read(move |view| match identity::recognise(view, &contact)? {
-        Some(caller) => answer(request, view, &caller).map(Ok),
-        None => Ok(Err((request, contact))),
-    });
+    let first_try =
+        app.store.read_as(cost(O::COST, &body), move |view| match identity::recognise(view, &contact)? {
+            Some(caller) => answer(request, view, &caller).map(Ok),
+            None => Ok(Err((request, contact))),
+        });
     match first_try.await? {
         Ok(reply) => Ok(reply),
         Err((request, contact)) => {
@@ -78,7 +85,7 @@ async fn read<O: Read>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<V
 
 async fn write<O: Write>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<Vec<u8>> {
     let request: O = loose::from_body(&body)?;
-    let reply = app.store.write(move |tx| {
+    let reply = app.store.write_as(cost(O::COST, &body), move |tx| {
         let caller = identity::admit(tx, &contact)?;
         caller.may_call(O::NAME, &O::TRAITS)?;
         request.run(tx, &caller)
@@ -88,7 +95,7 @@ async fn write<O: Write>(app: Arc<App>, contact: Contact, body: Bytes) -> Result
 
 async fn wait<O: Wait>(app: Arc<App>, contact: Contact, body: Bytes) -> Result<Vec<u8>> {
     let request: O = loose::from_body(&body)?;
-    let first_try = app.store.write(move |tx| {
+    let first_try = app.store.write_as(cost(O::COST, &body), move |tx| {
         let caller = identity::admit(tx, &contact)?;
         caller.may_call(O::NAME, &O::TRAITS)?;
         Ok((request.attempt(tx, &caller)?, request, caller))

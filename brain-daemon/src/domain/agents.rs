@@ -2,7 +2,7 @@
 
 use super::limits::NOTE_BYTES;
 use super::{Caller, Write, claims, messages, plans};
-use crate::store::{Tx, View};
+use crate::store::{Cost, Tx, View};
 use brain_proto::ops::{AgentStatus, Pulse, PulseStatus, Pulsed};
 use brain_proto::text::clip;
 use brain_proto::{Result, Timestamp};
@@ -114,6 +114,8 @@ pub fn session_tokens(view: &View) -> Result<Vec<String>> {
 }
 
 impl Write for Pulse {
+    const COST: Cost = Cost::Brief;
+
     fn run(self, tx: &mut Tx, caller: &Caller) -> Result<Pulsed> {
         let status = match self.status {
             PulseStatus::Working => AgentStatus::Working,

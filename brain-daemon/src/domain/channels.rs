@@ -2,7 +2,7 @@
 
 use super::limits::{self, Window, check_label, check_text, given};
 use super::{Caller, Read, Write};
-use crate::store::{Tx, View};
+use crate::store::{Cost, Tx, View};
 use brain_proto::ops::{Channel, Channels, Message, Post, Posted, ReadChannel};
 use brain_proto::{Error, Result};
 use serde_json::json;
@@ -28,6 +28,8 @@ pub(super) fn append(tx: &mut Tx, room: &str, sender: (&str, &str), post: &Post)
 }
 
 impl Write for Post {
+    const COST: Cost = Cost::Brief;
+
     fn run(mut self, tx: &mut Tx, caller: &Caller) -> Result<Posted> {
         check_text("content", &self.content)?;
         given(&self.channel).map_or(Ok(()), |channel| check_label("channel", channel))?;

@@ -5,7 +5,7 @@ use super::address::{self, Address};
 use super::identity::PERSON;
 use super::limits::{self, TEXT_BYTES, Window, check_text};
 use super::{Attempt, Caller, Read, Wait, Write, agents, channels};
-use crate::store::{Tx, View};
+use crate::store::{Cost, Tx, View};
 use brain_proto::Result;
 use brain_proto::ops::{Delivery, DirectMessage, Dm, DmSent, Dms, Inbox, Post};
 use brain_proto::text::clip;
@@ -115,6 +115,8 @@ fn send(tx: &mut Tx, from: (&str, &str), to: &Address, content: &str) -> Result<
 }
 
 impl Write for Dm {
+    const COST: Cost = Cost::Brief;
+
     fn run(self, tx: &mut Tx, caller: &Caller) -> Result<DmSent> {
         check_text("content", &self.content)?;
         let to = address::resolve(tx, caller, &self.to)?;
@@ -135,6 +137,8 @@ impl Write for Dm {
 }
 
 impl Wait for Inbox {
+    const COST: Cost = Cost::Brief;
+
     fn wait_seconds(&self) -> Option<f64> {
         self.wait_seconds
     }

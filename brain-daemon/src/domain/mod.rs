@@ -35,22 +35,28 @@ pub mod state;
 
 pub use caller::{Caller, Kind};
 
-use crate::store::{Tx, View};
+use crate::store::{Cost, Tx, View};
 use brain_proto::{Operation, Result, Timestamp};
 
 /// The handler of a `read` row of the operation table.
 pub trait Read: Operation {
+    const COST: Cost = Cost::Unbounded;
+
     fn run(self, view: &View, caller: &Caller) -> Result<Self::Reply>;
 }
 
 /// The handler of a `write` row of the operation table.
 pub trait Write: Operation {
+    const COST: Cost = Cost::Unbounded;
+
     fn run(self, tx: &mut Tx, caller: &Caller) -> Result<Self::Reply>;
 }
 
 /// The handler of a `wait` row: a write that is tried again, for as long as its caller allows,
 /// whenever what blocked it may have changed. One that is not blocked costs no more than a write.
 pub trait Wait: Operation + Sync {
+    const COST: Cost = Cost::Unbounded;
+
     fn wait_seconds(&self) -> Option<f64>;
     fn attempt(&self, tx: &mut Tx, caller: &Caller) -> Result<Attempt<Self::Reply>>;
 }

@@ -2,7 +2,7 @@
 
 use super::agents::STALE_SECONDS;
 use super::{Caller, Read, claims};
-use crate::store::View;
+use crate::store::{Cost, View};
 use brain_proto::ops::{
     AgentHealth, AgentStatus, Agents, OwnStatus, Roster, Session, SessionCounts, Sessions, Status,
 };
@@ -30,6 +30,8 @@ impl Read for Sessions {
 }
 
 impl Read for Status {
+    const COST: Cost = Cost::Brief;
+
     fn run(self, view: &View, caller: &Caller) -> Result<OwnStatus> {
         // The person has no row until they write something.
         let own =

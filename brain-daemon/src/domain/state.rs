@@ -2,7 +2,7 @@
 
 use super::limits::{self, TEXT_BYTES, check_label, given};
 use super::{Caller, Read, Write};
-use crate::store::{Tx, View};
+use crate::store::{Cost, Tx, View};
 use brain_proto::ops::{
     Barrier, BarrierEmptied, BarrierReset, Count, Counter, Delete, Deleted, Entry, Get, Incr, Incremented,
     KeyList, Keys, Set, Stored, WaitUntil,
@@ -35,6 +35,8 @@ pub fn store(tx: &mut Tx, caller: &Caller, scope: &str, key: &str, value: &str) 
 }
 
 impl Write for Set {
+    const COST: Cost = Cost::Brief;
+
     fn run(self, tx: &mut Tx, caller: &Caller) -> Result<Stored> {
         let scope = scope_of(caller, &self.scope);
         if self.if_absent || self.expected.is_some() {
@@ -50,6 +52,8 @@ impl Write for Set {
 }
 
 impl Read for Get {
+    const COST: Cost = Cost::Brief;
+
     fn run(self, view: &View, caller: &Caller) -> Result<Entry> {
         let sql = "SELECT 1, key, value, updated_by_name, updated_at FROM state WHERE scope = ? AND key = ?";
         let read = record!(Entry { found, key, value, updated_by, updated_at });
@@ -111,6 +115,8 @@ fn add(a: &Number, b: &Number) -> Option<Number> {
 }
 
 impl Write for Incr {
+    const COST: Cost = Cost::Brief;
+
     fn run(self, tx: &mut Tx, caller: &Caller) -> Result<Incremented> {
         let scope = scope_of(caller, &self.scope);
         let old_value = number(tx, scope, &self.key)?.unwrap_or(0.into());
@@ -123,6 +129,8 @@ impl Write for Incr {
 }
 
 impl Read for Counter {
+    const COST: Cost = Cost::Brief;
+
     fn run(self, view: &View, caller: &Caller) -> Result<Count> {
         let scope = scope_of(caller, &self.scope);
         let value = number(view, scope, &self.key)?;

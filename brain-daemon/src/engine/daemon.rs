@@ -35,10 +35,9 @@ impl Settings {
 
 /// A broken `config.toml` must not keep the daemon down; the commands that need it report it.
 pub fn apply_settings(app: &App) {
-    match Settings::read(app) {
-        Ok(settings) if settings.full_sync => app.store.sync_every_commit(),
-        Ok(_) => {}
-        Err(error) => tracing::warn!("{error}"),
+    let apply = |settings: Settings| if settings.full_sync { app.store.sync_every_commit() } else { Ok(()) };
+    if let Err(error) = Settings::read(app).and_then(apply) {
+        tracing::warn!("{error}");
     }
 }
 

@@ -19,6 +19,14 @@ use writer::Writer;
 
 const READERS: u32 = 4;
 
+/// How long a job can take. A brief one runs on its caller's thread when the store is free, since
+/// waking another thread and being woken by it would take longer than the job.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Cost {
+    Brief,
+    Unbounded,
+}
+
 #[derive(Clone)]
 pub struct Store {
     writer: Arc<Writer>,
@@ -43,7 +51,15 @@ impl Store {
         &self,
         job: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.writer.submit(job).await
+        self.write_as(Cost::Unbounded, job).await
+    }
+
+    pub async fn write_as<T: Send + 'static>(
+        &self,
+        cost: Cost,
+        job: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.writer.submit(cost, job).await
     }
 
     /// Runs `query` against one consistent snapshot.
@@ -51,15 +67,24 @@ impl Store {
         &self,
         query: impl FnOnce(&View) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let readers = self.readers.clone();
-        crate::blocking(move || {
-            let mut connection = readers
-                .get()
-                .map_err(|error| Error::unavailable(format!("cannot read the database: {error}")))?;
+        self.read_as(Cost::Unbounded, query).await
+    }
+
+    pub async fn read_as<T: Send + 'static>(
+        &self,
+        cost: Cost,
+        query: impl FnOnce(&View) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let in_snapshot = |mut connection: r2d2::PooledConnection<SqliteConnectionManager>| {
             let snapshot = connection.transaction()?;
             query(&View::new(&snapshot, Timestamp::now()))
-        })
-        .await
+        };
+        if let Some(connection) = (cost == Cost::Brief).then(|| self.readers.try_get()).flatten() {
+            return in_snapshot(connection);
+        }
+        let readers = self.readers.clone();
+        let unavailable = |error| Error::unavailable(format!("cannot read the database: {error}"));
+        crate::blocking(move || in_snapshot(readers.get().map_err(unavailable)?)).await
     }
 
     /// Moves the write-ahead log into the database, so that it keeps no copy of what was deleted.
@@ -74,8 +99,8 @@ impl Store {
     }
 
     /// Makes every later commit wait for the disk, so that a power cut loses nothing.
-    pub fn sync_every_commit(&self) {
-        self.writer.sync_every_commit();
+    pub fn sync_every_commit(&self) -> Result<()> {
+        self.writer.sync_every_commit()
     }
 
     /// Finishes the queued writes and closes the writer.

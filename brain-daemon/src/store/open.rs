@@ -80,9 +80,9 @@ pub fn for_writing(path: &Path) -> Result<Connection> {
     } else if version < MIGRATIONS.len() {
         copy(&connection, &path.with_added_extension(format!("schema-{version}.backup")))?;
     }
-    connection.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608",
-    )?;
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+    // A checkpoint makes one write wait for the disk. At 16 MB that is under one in a thousand.
+    connection.execute_batch("PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 20000000")?;
     Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).context("migrate the database")?;
     // What is forgotten must not linger in free pages.
     connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;

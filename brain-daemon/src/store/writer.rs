@@ -1,8 +1,9 @@
-//! The only thread that writes. It takes one job and whatever else is already waiting, runs them in
-//! one transaction with a savepoint each, and replies only after the commit.
+//! The only connection that writes. Its thread takes one job and whatever else is already waiting,
+//! runs them in one transaction with a savepoint each, and replies only after the commit.
 
 use super::signals::Signals;
-use super::{Tx, View};
+use super::{Cost, Tx, View};
+use crate::lock;
 use brain_proto::{Context, Error, Result, Timestamp};
 use rusqlite::Connection;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -48,22 +49,21 @@ pub struct Writer {
     /// `None` asks the thread to end.
     queue: mpsc::Sender<Option<Box<dyn Job>>>,
     thread: Mutex<Option<JoinHandle<()>>>,
-    wants_full_sync: Arc<AtomicBool>,
+    connection: Arc<Mutex<Connection>>,
+    signals: Arc<Signals>,
+    waits_for_disk: AtomicBool,
 }
 
 impl Writer {
     pub fn start(connection: Connection, signals: Arc<Signals>) -> Result<Writer> {
         let (queue, mut jobs) = mpsc::channel(QUEUE);
-        let wants_full_sync = Arc::new(AtomicBool::new(false));
-        let sync_requested = wants_full_sync.clone();
+        let connection = Arc::new(Mutex::new(connection));
+        let shared = (connection.clone(), signals.clone());
         let work = move || {
             let mut waiting = Vec::new();
             while jobs.blocking_recv_many(&mut waiting, BATCH) > 0 {
-                if sync_requested.swap(false, Ordering::Relaxed) {
-                    let _ = connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
-                }
                 let closing = waiting.iter().any(Option::is_none);
-                write_batch(&connection, &signals, waiting.drain(..).flatten().collect());
+                write_batch(&lock(&shared.0), &shared.1, waiting.drain(..).flatten().collect());
                 if closing {
                     break;
                 }
@@ -71,28 +71,56 @@ impl Writer {
         };
         let thread =
             std::thread::Builder::new().name("writer".into()).spawn(work).context("start the writer")?;
-        Ok(Writer { queue, thread: Mutex::new(Some(thread)), wants_full_sync })
+        Ok(Writer {
+            queue,
+            thread: Mutex::new(Some(thread)),
+            connection,
+            signals,
+            waits_for_disk: false.into(),
+        })
     }
 
     pub async fn submit<T: Send + 'static>(
         &self,
+        cost: Cost,
         work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let stopping = || Error::unavailable("the daemon is stopping").hint("Try again.");
         let (caller, reply) = oneshot::channel();
-        let job = Pending { work: Some(work), outcome: None, caller };
-        self.queue.send(Some(Box::new(job))).await.map_err(|_| stopping())?;
+        let job = Box::new(Pending { work: Some(work), outcome: None, caller });
+        if let Some(job) = self.run_here_if_idle(cost, job) {
+            self.queue.send(Some(job)).await.map_err(|_| stopping())?;
+        }
         reply.await.map_err(|_| stopping())?
     }
 
-    pub fn sync_every_commit(&self) {
-        self.wants_full_sync.store(true, Ordering::Relaxed);
+    /// Gives the job back if it must queue.
+    fn run_here_if_idle(&self, cost: Cost, job: Box<dyn Job>) -> Option<Box<dyn Job>> {
+        let is_first = self.queue.capacity() == QUEUE && !self.queue.is_closed();
+        if cost == Cost::Brief
+            && is_first
+            && !self.waits_for_disk.load(Ordering::Relaxed)
+            && let Ok(connection) = self.connection.try_lock()
+        {
+            write_batch(&connection, &self.signals, vec![job]);
+            return None;
+        }
+        Some(job)
+    }
+
+    pub fn sync_every_commit(&self) -> Result<()> {
+        self.waits_for_disk.store(true, Ordering::Relaxed);
+        Ok(lock(&self.connection).execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?)
     }
 
     pub fn close(&self) {
         let _ = self.queue.blocking_send(None);
-        if let Some(thread) = crate::lock(&self.thread).take() {
+        if let Some(thread) = lock(&self.thread).take() {
             let _ = thread.join();
+        }
+        // Closing the last connection folds the log into the database, whoever still holds the store.
+        if let Ok(placeholder) = Connection::open_in_memory() {
+            *lock(&self.connection) = placeholder;
         }
     }
 }
@@ -116,6 +144,15 @@ fn transact(
 ) -> rusqlite::Result<()> {
     let step = |sql: &str| connection.prepare_cached(sql)?.execute([]).map(drop);
     step("BEGIN IMMEDIATE")?;
+    // A job by itself needs no savepoint, which would copy each page that it changes.
+    if let [job] = jobs {
+        let mut tx = Tx::new(View::new(connection, Timestamp::now()));
+        if !job.run(&mut tx) {
+            return if connection.is_autocommit() { Ok(()) } else { step("ROLLBACK") };
+        }
+        topics.append(&mut tx.topics);
+        return step("COMMIT");
+    }
     for job in jobs {
         step("SAVEPOINT job")?;
         let mut tx = Tx::new(View::new(connection, Timestamp::now()));
@@ -147,6 +184,7 @@ mod tests {
             job("crashed", || panic!("scripted")),
             job("last", || Ok(())),
         );
+        assert!(job("alone", || Err(Error::invalid("no"))).await.is_err());
         assert!(first.is_ok() && failed.is_err() && crashed.is_err() && last.is_ok());
         let kinds =
             store.read(|view| view.column::<String>("SELECT kind FROM events ORDER BY seq", [])).await;

@@ -9,7 +9,7 @@ pub use resource::{Checkout, tidy};
 
 use super::limits::{self, check_count, check_label, given};
 use super::{Attempt, Blocked, Caller, Kind, Read, Wait, Write, messages};
-use crate::store::{Tx, View};
+use crate::store::{Cost, Tx, View};
 use brain_proto::ops::{Claim, Claimed, Claims, HeldClaim, Release, Released};
 use brain_proto::{Error, Result, Timestamp};
 use pattern::{Pattern, has_wildcard};
@@ -163,6 +163,8 @@ fn expiry(view: &View, caller: &Caller, ttl: Option<f64>) -> Result<Option<Times
 }
 
 impl Wait for Claim {
+    const COST: Cost = Cost::Brief;
+
     fn wait_seconds(&self) -> Option<f64> {
         self.wait_seconds
     }
@@ -214,6 +216,8 @@ fn spelt_as(view: &View, room: &str, scope: Option<&str>, resource: &str) -> Res
 }
 
 impl Write for Release {
+    const COST: Cost = Cost::Brief;
+
     fn run(self, tx: &mut Tx, caller: &Caller) -> Result<Released> {
         if self.force && caller.kind != Kind::Person {
             return Err(Error::forbidden("only the user may force a release")

@@ -23,7 +23,7 @@ pub async fn persist<O: Wait>(
     let call = Arc::new((request, caller));
     loop {
         let call = call.clone();
-        let attempt = app.store.write(move |tx| {
+        let attempt = app.store.write_as(O::COST, move |tx| {
             let (request, caller) = &*call;
             // Whatever it was granted now, nobody would use or free.
             if agents::presence(tx, &caller.id)?.is_some_and(|agent| agent.gone) {
