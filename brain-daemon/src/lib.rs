@@ -8,6 +8,7 @@ pub mod host;
 pub mod serve;
 pub mod store;
 
+use std::any::Any;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Locks a mutex whose contents stay valid even if a holder panicked.
@@ -19,5 +20,9 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> brain_proto::Result<T> + Send + 'static,
 ) -> brain_proto::Result<T> {
-    brain_proto::Context::context(tokio::task::spawn_blocking(work).await, "finish the work")?
+    // Erased, so that tokio's task machinery is compiled once and not for each of hundreds of callers.
+    let erased: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send> = Box::new(|| Box::new(work()));
+    let outcome =
+        brain_proto::Context::context(tokio::task::spawn_blocking(erased).await, "finish the work")?;
+    *outcome.downcast().expect("the outcome is the work's")
 }

@@ -19,7 +19,7 @@ impl Tmux {
         let agents = ["api", "ui", "#(touch x);"].map(|name| agent(name, body));
         self.0.detach(json!({ "task": "$(touch typed)", "agents": agents }), &["--layout", layout]);
         let list = format!(
-            "tmux list-panes -a -f '#{{m:fg=*,#{{pane-border-style}}}}' -F '{format}' 2> /dev/null || true"
+            "tmux list-panes -a -f '#{{m:*fg=*,#{{pane-border-format}}}}' -F '{format}' 2> /dev/null || true"
         );
         wait_for("three panes", || {
             Some(self.0.sh(&list).lines().map(str::to_owned).collect::<Vec<_>>())
@@ -43,7 +43,7 @@ fn each_layout_arranges_named_coloured_panes() {
         let tmux = Tmux::new();
         let panes = tmux.panes_of_a_run(
             layout,
-            "#{window_id}|#{pane_left}|#{pane_top}|#{pane-border-style}|#{pane_title}",
+            "#{window_id}|#{pane_left}|#{pane_top}|#{pane-border-format}|#{pane_title}",
         );
         let column =
             |index| panes.iter().map(|pane| pane.split('|').nth(index).unwrap()).collect::<HashSet<_>>();

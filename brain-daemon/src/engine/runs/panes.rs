@@ -93,8 +93,8 @@ async fn open_pane(workshop: &Workshop, run: &Run, member: &Member, layout: Layo
         "pane-border-format",
         &format!("#[fg={colour},bold] #{{pane_title}} "),
     ])
-    .await?;
-    tmux(&["set-option", "-p", "-t", &pane, "pane-border-style", &format!("fg={colour}")]).await.map(drop)
+    .await
+    .map(drop)
 }
 
 async fn tmux(env: &Environment, arguments: &[&str]) -> Result<String> {
