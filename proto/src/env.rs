@@ -18,6 +18,18 @@ pub const IDENTITY_VARIABLES: [&str; 7] = [
     "BRAIN_TOOLS",
 ];
 
+/// What a CLI that filters its MCP servers' environment must pass on to the shim.
+pub const SHIM_VARIABLES: [&str; 8] = [
+    "BRAIN_HOME",
+    "BRAIN_DB_PATH",
+    "BRAIN_SOCKET",
+    "BRAIN_ROOM",
+    "BRAIN_RUN",
+    "BRAIN_SESSION_ID",
+    "BRAIN_SESSION_NAME",
+    "BRAIN_TOOLS",
+];
+
 /// A variable of this process, if it is set.
 pub fn var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| is_set(value))

@@ -28,9 +28,9 @@ fn releases() -> Vec<(World, Vec<Value>)> {
 /// A reply may have gained fields.
 fn still_says(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(_), Value::Object(fields)) => {
-            fields.iter().all(|(name, then)| PASSING_FIELDS.contains(&name.as_str()) || still_says(&now[name], then))
-        }
+        (Value::Object(_), Value::Object(fields)) => fields
+            .iter()
+            .all(|(name, then)| PASSING_FIELDS.contains(&name.as_str()) || still_says(&now[name], then)),
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(now, then)| still_says(now, then))
         }

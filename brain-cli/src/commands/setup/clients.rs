@@ -1,24 +1,12 @@
 //! Where each agent CLI keeps its settings, and the steps that set it up.
 
 use super::steps::Step;
+use brain_proto::env::SHIM_VARIABLES;
 use brain_proto::{Environment, Error, Result, launch};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
 const SHIM: &str = "brain-mcp-shim";
-
-/// What a CLI that filters its servers' environment must pass on. A run's Hermes agents get their
-/// identity this way.
-const PASSED_ON: [&str; 8] = [
-    "BRAIN_HOME",
-    "BRAIN_DB_PATH",
-    "BRAIN_SOCKET",
-    "BRAIN_ROOM",
-    "BRAIN_RUN",
-    "BRAIN_SESSION_ID",
-    "BRAIN_SESSION_NAME",
-    "BRAIN_TOOLS",
-];
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Client {
@@ -83,7 +71,7 @@ impl Client {
         let (folder, shim) = (self.folder(env)?, launch::sibling(SHIM)?.to_string_lossy().into_owned());
         let (file, section, value) = match self {
             Client::Hermes => {
-                let env = Value::from_iter(PASSED_ON.map(|name| (name, format!("${{{name}}}"))));
+                let env = Value::from_iter(SHIM_VARIABLES.map(|name| (name, format!("${{{name}}}"))));
                 (folder.join("config.yaml"), "mcp_servers", json!({ "command": shim, "env": env }))
             }
             Client::Claude => {
@@ -95,7 +83,7 @@ impl Client {
                 )
             }
             Client::Codex => {
-                let names = [&PASSED_ON[..], &["XDG_STATE_HOME"]].concat();
+                let names = [&SHIM_VARIABLES[..], &["XDG_STATE_HOME"]].concat();
                 (folder.join("config.toml"), "mcp_servers", json!({ "command": shim, "env_vars": names }))
             }
             Client::Opencode => {

@@ -2,21 +2,11 @@
 //! variables that matter are always spelt out.
 
 use super::{Start, path_text};
+use brain_proto::env::SHIM_VARIABLES;
 use brain_proto::{Result, launch};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-
-const VARIABLES: [&str; 8] = [
-    "BRAIN_HOME",
-    "BRAIN_DB_PATH",
-    "BRAIN_SOCKET",
-    "BRAIN_ROOM",
-    "BRAIN_RUN",
-    "BRAIN_SESSION_ID",
-    "BRAIN_SESSION_NAME",
-    "BRAIN_TOOLS",
-];
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Shim {
@@ -30,8 +20,9 @@ impl Shim {
         if start.permissions.read_only {
             return Ok(None);
         }
-        let env =
-            VARIABLES.iter().filter_map(|name| Some(((*name).to_owned(), start.env.get(name)?.to_owned())));
+        let env = SHIM_VARIABLES
+            .iter()
+            .filter_map(|name| Some(((*name).to_owned(), start.env.get(name)?.to_owned())));
         Ok(Some(Shim { command: path_text(&launch::sibling("brain-mcp-shim")?), env: env.collect() }))
     }
 
