@@ -119,6 +119,7 @@ fn respell_keys(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
                                 Some(near) => format!("Did you mean `{near}`?"),
                                 None => format!("The fields are: {}.", crate::text::list(names(), 40)),
                             };
+                            let key = crate::text::clip(&key, 100);
                             Error::invalid(format!("unknown field `{place}{key}`")).hint(hint)
                         })?
                     }
@@ -172,5 +173,6 @@ mod tests {
         assert_eq!(read(json!({ "MaxTries": "2", "$schema": "x" })).unwrap(), Sample { max_tries: 2 });
         let error = read(json!({ "max_trys": 2 })).unwrap_err();
         assert_eq!(error.to_string(), "p.json: unknown field `max_trys`. Did you mean `max_tries`?");
+        assert!(read(json!({ "x".repeat(5000): 2 })).unwrap_err().message.len() < 200);
     }
 }
