@@ -25,7 +25,7 @@ export async function rooms() {
 /** @param {Route} route */
 export async function agents({ room }) {
   const roster = await call("agents", room);
-  const atWorkFirst = roster.agents.toSorted((a, b) => Number(b.status === "working") - Number(a.status === "working"));
+  const atWorkFirst = roster.agents.toSorted((a, b) => Number(b.status === "working") - Number(a.status === "working") || a.name.localeCompare(b.name, "en", { numeric: true }));
   const rows = atWorkFirst.map(({ id, name, run, status, is_stale, progress, claims, last_heartbeat }) => ({
     key: id,
     cells: [
