@@ -19,7 +19,7 @@ pub fn summary(report: &HubReport) -> String {
         (!report.attempts.is_empty() && (report.busy || !is_ranked)).then(|| attempts(report)),
         is_ranked.then(|| ranking(report)),
     ];
-    parts.into_iter().flatten().chain(graph).chain([outcome(report)]).collect::<Vec<_>>().join("\n\n")
+    parts.into_iter().flatten().chain(graph).chain([outcome(report, &[])]).collect::<Vec<_>>().join("\n\n")
 }
 
 fn title(report: &HubReport) -> String {
@@ -100,7 +100,7 @@ pub fn ranking(report: &HubReport) -> String {
 }
 
 /// The notes, how it stands, and the next step.
-pub fn outcome(report: &HubReport) -> String {
+pub fn outcome(report: &HubReport, notes_shown: &[String]) -> String {
     let winner = report.ranking.iter().find(|entry| Some(&entry.agent) == report.winner.as_ref());
     let checked = if winner.is_some_and(|entry| entry.verified) { "verified" } else { "not verified" };
     let result = match (&report.reason, &report.winner) {
@@ -121,7 +121,12 @@ pub fn outcome(report: &HubReport) -> String {
         }
         (None, None) => "Ready.".into(),
     };
-    let mut lines: Vec<String> = report.notes.iter().map(|note| style::faint(&inert(note))).collect();
+    let mut lines: Vec<String> = report
+        .notes
+        .iter()
+        .filter(|note| !notes_shown.contains(note))
+        .map(|note| style::faint(&inert(note)))
+        .collect();
     lines.push(format!("{result}  {}", run::spend(report.tokens, report.cost_usd)).trim_end().to_owned());
     lines.extend(report.hint.as_deref().map(inert));
     if report.state == HubState::Merged && report.ranking.len() > 1 {
@@ -132,6 +137,7 @@ pub fn outcome(report: &HubReport) -> String {
 
 fn stage(report: &HubReport) -> String {
     let doing = match report.stage {
+        HubStage::Baseline if report.eval.is_none() => "starting",
         HubStage::Baseline => "measuring the baseline",
         HubStage::Working => "the agents are at work",
         HubStage::Scoring => "scoring the entries",

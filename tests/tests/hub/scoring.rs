@@ -188,3 +188,21 @@ fn a_changed_checker_and_a_write_into_the_checkout_are_reported() {
     assert_note(&report, "changed check.sh, which the gate runs");
     assert_note(&report, "no part of the checked work: value");
 }
+
+#[test]
+fn an_entry_cannot_win_by_dropping_the_test_in_its_way() {
+    let world = project("100");
+    world.write("tests/floor.sh", "test $(cat value) -ge 50\n");
+    world.commit("Add a test");
+    let check = ["--check", "for test in $(ls tests); do sh tests/$test || exit 1; done"];
+    let bodies = [
+        "git rm -q tests/floor.sh; echo 1 > value",
+        "echo true > tests/floor.sh; echo 2 > value",
+        "echo 'test $(cat value) -le 60' >> tests/floor.sh; echo 60 > value",
+    ];
+    let report = contest(&world, &bodies, &check).exits(0).json();
+    assert_eq!(verdicts(&report), ["agent-3 better", "agent-1 failed", "agent-2 failed"]);
+    assert_reason(&report, "agent-1", "without its changes to tests/floor.sh");
+    let allowed = contest(&world, &bodies[1..], &[&check[..], &["--editable", "tests"]].concat());
+    assert_eq!(allowed.exits(0).json()["ranking"][0]["value"], 2.0);
+}

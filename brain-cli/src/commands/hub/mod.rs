@@ -21,8 +21,8 @@ const EXAMPLES: &str = "Examples:
   brainctl hub run --task \"Make the README's opening clearer\" --judge
   brainctl hub run --task \"Fix the flaky login test\" --entry claude --entry codex
 
-Exit: 0 merged, ranked, or no winner; 1 nothing could be scored, or cancelled; 2 bad input or no baseline;
-3 the winner could not be merged.";
+Exit: 0 merged, ranked, or no winner; 1 nothing could be scored, or cancelled;
+2 bad input or no baseline; 3 the winner could not be merged.";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -113,10 +113,12 @@ async fn run(context: &Context, request: HubRun) -> Result<ExitCode> {
         return print(context, &report, report.exit_code());
     };
     render::note(&hub::ranking(&report));
+    report.notes.iter().for_each(|note| render::note(&text::inert(note)));
     let Some(agent) = ask(&report, winner).await? else { return print(context, &report, 0) };
+    let shown = report.notes;
     let report =
         merge(context, HubMerge { id: Some(report.id), agent: Some(agent), env: request.env }).await?;
-    context.print(&report, hub::outcome).map(|()| ExitCode::from(report.exit_code()))
+    context.print(&report, |report| hub::outcome(report, &shown)).map(|()| ExitCode::from(report.exit_code()))
 }
 
 /// The entry that the user wants merged, if any.

@@ -1,13 +1,13 @@
 //! Starts each attempt as a run, and takes in what it left.
 
+use super::inspection::{gate_failure, has_failed_the_gate, inspect};
 use super::{load, update};
 use crate::domain::hub::{Attempt, Tournament, Work, prompt, table};
 use crate::domain::runs::{Run, table as run_table};
 use crate::engine::runs::begin::{self, Extras};
-use crate::engine::runs::{self, control, integrate};
+use crate::engine::runs::{self, control};
 use crate::engine::workshop::Workshop;
-use crate::host::git::{FileChange, Git, Oid};
-use brain_proto::ops::{GateError, RunStatus, RunnerOptions, StartRun};
+use brain_proto::ops::{RunStatus, RunnerOptions, StartRun};
 use brain_proto::{Code, Error, Result, text};
 use futures_util::future::{join_all, select_all};
 
@@ -146,66 +146,4 @@ pub fn failure_of(run: &Run) -> Option<String> {
         Some((remedy, _)) => format!("{why}. {remedy}"),
         None => why,
     })
-}
-
-fn has_failed_the_gate(run: &Run) -> bool {
-    let member = &run.members[0];
-    run.status() == RunStatus::Failed
-        && member.is_done()
-        && !member.accepted
-        && run.gates.last().is_some_and(|gate| !gate.passed)
-}
-
-fn gate_failure(error: &GateError) -> String {
-    let (place, said) = (text::headline(&error.place(), 100), text::headline(&error.message, 300));
-    format!("it fails the gate: {}", if said.contains(&place) { said } else { format!("{place}: {said}") })
-}
-
-/// Finds what the work changed, puts frozen files back, and gates the result if that altered it.
-async fn inspect(workshop: &Workshop, tournament: &Tournament, run: &Run, work: &mut Work) -> Result<()> {
-    let (git, Some(mut commit)) = (&workshop.git, work.commit.clone()) else { return Ok(()) };
-    let is_frozen = tournament.freeze.matcher()?;
-    let (frozen, free): (Vec<_>, Vec<_>) =
-        git.changes(&run.start, &commit).await?.into_iter().partition(|change| is_frozen(&change.path));
-    work.tampered = frozen.iter().map(|change| change.path.clone()).collect();
-    let checkers = free.iter().map(|change| &change.path).filter(|path| tournament.checkers.contains(path));
-    work.notes.extend(
-        checkers.map(|path| format!("It changed {path}, which the gate runs. --protect would freeze that.")),
-    );
-
-    if !frozen.is_empty() && (work.failure.is_none() || has_failed_the_gate(run)) {
-        commit = put_back(git, run, &commit, &frozen).await?;
-        work.commit = Some(commit.clone());
-        if let Some(path) =
-            git.changed_paths(&run.start, &commit).await?.into_iter().find(|path| is_frozen(path))
-        {
-            return Err(Error::conflict(format!("the frozen file {path} could not be put back")));
-        }
-        (work.failure, work.verified) = (None, false);
-        if !free.is_empty() {
-            let mut bench = integrate::bench(workshop, &tournament.venue).await?;
-            let judgement = bench.judge(&commit, &runs::rules(run)).await?;
-            let errors = judgement.report(&commit, judgement.errors(), run.started_at).errors;
-            (work.failure, work.verified) = (errors.first().map(gate_failure), judgement.verified());
-        }
-    }
-    (work.tree, work.diff_lines) =
-        tokio::try_join!(git.tree_of(&commit), git.lines_changed(&run.start, &commit))?;
-    Ok(())
-}
-
-/// Adds a commit to the attempt's branch, so that what the agent did stays on record.
-async fn put_back(git: &Git, run: &Run, commit: &str, frozen: &[FileChange]) -> Result<Oid> {
-    let mut undoing: Vec<FileChange> = frozen.iter().map(FileChange::reversed).collect();
-    // Removals first, since a folder may have taken a file's place.
-    undoing.sort_by_key(FileChange::is_added);
-    let tree = git.with_changes(commit, &undoing.iter().collect::<Vec<_>>()).await?;
-    let branch = format!("refs/heads/{}", run.branch());
-    if let Some(tip) = git.resolve(&branch).await?
-        && git.tree_of(&tip).await? == tree
-    {
-        return Ok(tip);
-    }
-    let restored = git.commit(&tree, &[commit], "Tournament", "Put the frozen files back").await?;
-    git.set_refs(&[(&branch, &restored)]).await.map(|()| restored)
 }

@@ -4,6 +4,7 @@
 mod create;
 mod driver;
 mod entries;
+mod inspection;
 mod judge;
 mod measure;
 mod merge;
