@@ -139,6 +139,7 @@ fn assert_all_or_none_landed(world: &World, all: usize) {
 fn assert_nothing_went_wrong(world: &World, is_dirty: bool) {
     assert!(!world.root.join("twice").exists(), "an agent ran twice at once");
     assert_eq!(world.worktrees(), [""; 0].map(std::path::PathBuf::from));
+    assert_eq!(world.sh("ls .git/worktrees 2> /dev/null || true"), "");
     assert!(!is_dirty || world.read("mine.txt") == "unsaved");
     world.git(&["fsck", "--no-dangling"]);
     assert_database_is_sound(world);

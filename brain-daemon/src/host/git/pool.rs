@@ -79,14 +79,11 @@ impl Pool {
         fs::rename(&path, spare.join("files"))
             .and_then(|()| fs::remove_file(spare.join("files/.git")))
             .and_then(|()| fs::rename(record.join("index"), spare.join("index")))
-            .and_then(|()| {
-                fs::rename(
-                    &spare,
-                    self.folder.join(format!("{}-{bytes}-{:x}", repository_of(worktree), fastrand::u64(..))),
-                )
-            })
             .context("keep a spare worktree")?;
-        worktree.forget(record).await
+        // While the spare lies here, it shows a later daemon that git's record may be left too.
+        worktree.forget(record).await?;
+        let name = format!("{}-{bytes}-{:x}", repository_of(worktree), fastrand::u64(..));
+        fs::rename(&spare, self.folder.join(name)).context("keep a spare worktree")
     }
 
     pub fn remove_expired(&self) -> Result<()> {

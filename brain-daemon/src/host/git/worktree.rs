@@ -232,7 +232,11 @@ impl Worktree {
 
     /// Removes git's record of this worktree alone; `git worktree prune` would take the user's too.
     pub(super) async fn forget(&self, record: PathBuf) -> Result<()> {
-        let _turn = lock_repository(&self.source.common_dir()).await;
-        crate::host::files::remove(&record)
+        let common = self.source.common_dir();
+        let _turn = lock_repository(&common).await;
+        // Moved first, since git would keep half a record for ever.
+        let doomed = common.join("brain-removed-worktree");
+        crate::host::files::remove(&doomed)?;
+        crate::host::files::remove(if fs::rename(&record, &doomed).is_ok() { &doomed } else { &record })
     }
 }
