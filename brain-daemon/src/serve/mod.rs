@@ -54,6 +54,7 @@ fn run(paths: Paths, detached: bool) -> Result<()> {
         let app = App::new(paths, store.clone());
         engine::start(&app).await?;
         tracing::info!("brained {} listens at {}", brain_proto::VERSION, app.paths.socket.display());
+        stop_with_last_user(&app)?;
         announce_ready(detached)?;
         let signalled = app.clone();
         tokio::spawn(async move {
@@ -68,6 +69,20 @@ fn run(paths: Paths, detached: bool) -> Result<()> {
     runtime.shutdown_timeout(Duration::from_secs(1));
     store.close();
     served
+}
+
+/// A private daemon serves only while some process holds a lock on the file `BRAIN_WHILE_LOCKED`.
+fn stop_with_last_user(app: &std::sync::Arc<App>) -> Result<()> {
+    let Some(path) = brain_proto::env::var("BRAIN_WHILE_LOCKED") else { return Ok(()) };
+    let (users, app) = (File::open(&path).context(format_args!("open {path}"))?, app.clone());
+    std::thread::spawn(move || {
+        if users.lock().is_ok() {
+            // Held to the end, so that a new user waits and then starts the next daemon.
+            std::mem::forget(users);
+            app.stop();
+        }
+    });
+    Ok(())
 }
 
 fn lock_instance(paths: &Paths) -> Result<File> {

@@ -31,6 +31,7 @@ struct Shared {
     responders: Vec<Responder>,
     requests: Vec<Request>,
     failure: Option<u16>,
+    topics: &'static [&'static [&'static str]],
 }
 
 pub struct Model {
@@ -84,6 +85,11 @@ impl Model {
         self
     }
 
+    /// Gives embeddings a dimension for each group of words, and one for a text with none of them.
+    pub fn embed_by(&self, topics: &'static [&'static [&'static str]]) {
+        self.shared.lock().unwrap().topics = topics;
+    }
+
     /// The requests so far that hold `marker`, oldest first.
     pub fn requests(&self, marker: &str) -> Vec<Request> {
         self.shared.lock().unwrap().requests.iter().filter(|request| request.holds(marker)).cloned().collect()
@@ -105,6 +111,20 @@ impl Drop for Model {
     }
 }
 
+fn embeddings(shared: &mut Shared, request: Request, body: &[u8]) -> Response {
+    shared.requests.push(request);
+    if let Some(status) = shared.failure {
+        return StatusCode::from_u16(status).unwrap().into_response();
+    }
+    let embed = |text: &serde_json::Value| {
+        let is_about = |words: &&[&str]| words.iter().any(|word| text.as_str().unwrap().contains(word));
+        let topics = shared.topics.iter().map(is_about).chain([!shared.topics.iter().any(is_about)]);
+        json!({ "embedding": topics.map(f32::from).collect::<Vec<_>>() })
+    };
+    let input = serde_json::from_slice::<serde_json::Value>(body).unwrap()["input"].take();
+    dialects::json_reply(&json!({ "data": input.as_array().unwrap().iter().map(embed).collect::<Vec<_>>() }))
+}
+
 async fn serve(
     State(shared): State<Arc<Mutex<Shared>>>,
     method: Method,
@@ -115,6 +135,9 @@ async fn serve(
     let path = uri.path();
     if path.ends_with("count_tokens") || path.ends_with("countTokens") {
         return dialects::json_reply(&json!({ "input_tokens": INPUT_TOKENS, "totalTokens": INPUT_TOKENS }));
+    }
+    if path.ends_with("embeddings") {
+        return embeddings(&mut shared.lock().unwrap(), Request::new(path, headers, &body), &body);
     }
     let Some(dialect) = Dialect::of(path).filter(|_| method == Method::POST) else {
         return StatusCode::NOT_FOUND.into_response();

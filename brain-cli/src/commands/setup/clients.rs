@@ -1,5 +1,6 @@
 //! Where each agent CLI keeps its settings, and the steps that set it up.
 
+use super::memory;
 use super::steps::Step;
 use brain_proto::env::SHIM_VARIABLES;
 use brain_proto::{Environment, Error, Result, launch};
@@ -62,8 +63,13 @@ impl Client {
     }
 
     /// What `--memory` does; nothing for a client that has no automatic memory.
-    pub fn memory_steps(self, _env: &Environment) -> Result<Vec<Step>> {
-        Ok(Vec::new())
+    pub fn memory_steps(self, env: &Environment, removing: bool) -> Result<Vec<Step>> {
+        match self {
+            Client::Hermes => memory::hermes(&self.folder(env)?, removing),
+            Client::Claude => memory::hooks(&self.folder(env)?.join("settings.json")),
+            Client::Codex => memory::hooks(&self.folder(env)?.join("hooks.json")),
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// Registers the shim as the MCP server `brain`.

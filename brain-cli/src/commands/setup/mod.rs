@@ -3,6 +3,7 @@
 mod clients;
 mod doctor;
 mod edit;
+mod memory;
 mod receipts;
 mod steps;
 mod tournaments;
@@ -52,7 +53,7 @@ fn setup(context: &Context, client: Client, memory: bool, remove: bool) -> Resul
     let env = Environment::of_this_process();
     let mut steps = if memory { Vec::new() } else { client.steps(&env)? };
     if memory || remove {
-        steps.extend(client.memory_steps(&env)?);
+        steps.extend(client.memory_steps(&env, remove)?);
     }
     if steps.is_empty() {
         return Err(Error::invalid(format!("there is no automatic memory for {}", client.name()))
@@ -63,11 +64,11 @@ fn setup(context: &Context, client: Client, memory: bool, remove: bool) -> Resul
         if remove { changes.undo(step)? } else { changes.apply(step)? }
     }
     let done = Done { client: client.name(), removed: remove, changed: changes.save()? };
-    context.print(&done, |done| describe(done, &env))?;
+    context.print(&done, |done| describe(done, memory, &env))?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn describe(Done { client, removed, changed }: &Done, env: &Environment) -> String {
+fn describe(Done { client, removed, changed }: &Done, memory: bool, env: &Environment) -> String {
     let mut lines = vec![match (removed, changed.is_empty()) {
         (false, false) => format!("Set up {client}. It takes effect when {client} next starts."),
         (false, true) => format!("{client} is set up already."),
@@ -75,6 +76,9 @@ fn describe(Done { client, removed, changed }: &Done, env: &Environment) -> Stri
         (true, true) => format!("{client} has nothing of Brain's to remove."),
     }];
     lines.extend(changed.iter().map(|file| format!("  {}", file.display())));
+    if memory && !removed && *client == Client::Codex.name() {
+        lines.push("Codex runs no hook until you trust it: open `/hooks` in Codex once.".into());
+    }
     if !removed && env.which(client).is_none() {
         lines.push(format!("`{client}` is not on PATH; `brainctl doctor` says how to install it."));
     }

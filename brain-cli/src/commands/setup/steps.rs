@@ -9,7 +9,6 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 /// `mark` is text that only Brain's own value holds, in this or any other version.
-#[allow(dead_code, reason = "lists and whole files are for hooks, commands and plugins")]
 pub enum Step {
     /// One key in a JSON, YAML or TOML file. Another's value there is never replaced.
     Entry { file: PathBuf, keys: Vec<&'static str>, value: Value, mark: &'static str },

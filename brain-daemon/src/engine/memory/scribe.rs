@@ -9,7 +9,7 @@ use crate::host::files;
 use crate::host::memory::folder::{self, Draft};
 use crate::host::memory::markdown::{self, Page};
 use crate::store::{Tx, View};
-use brain_proto::paths::{create_private_dir, resolve};
+use brain_proto::paths::create_private_dir;
 use brain_proto::{Error, Result, Timestamp, document};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -114,7 +114,7 @@ impl Desk {
 
     fn take_in_edits(&mut self) -> Result<()> {
         for (room, chosen) in self.read(space::folders)? {
-            let root = chosen.map_or_else(|| folder::usual(&self.app.paths, &room), PathBuf::from);
+            let root = folder::of(&self.app.paths, &room, chosen);
             if self.problems.note(&room, "folder", self.prepare(&room, &root)).is_ok() {
                 self.roots.insert(room, root);
             }
@@ -150,8 +150,8 @@ impl Desk {
                 pages::rewrite_all(tx, &room)
             })?;
         }
-        if is_missing || !self.watch.covers(&resolve(root)) {
-            let _ = self.problems.note(room, "watching", self.watch.cover(room, &resolve(root)));
+        if is_missing || !self.watch.covers(root) {
+            let _ = self.problems.note(room, "watching", self.watch.cover(room, root));
         }
         Ok(())
     }
@@ -225,13 +225,13 @@ impl Desk {
     /// Writes or removes a file that still has the stamp `known`, and returns its new one.
     fn replace(&self, place: &Path, text: Option<&str>, known: Option<&str>) -> Result<Option<String>> {
         let new_folders = place.ancestors().skip(1).take_while(|folder| !folder.exists());
-        new_folders.for_each(|folder| self.watch.expect(&resolve(folder), None));
+        new_folders.for_each(|folder| self.watch.expect(folder, None));
         let draft = text.map(|text| Draft::beside(place, text)).transpose()?;
         if folder::stamp(place)?.as_deref() != known {
             return Err(Error::conflict(format!("{} is being edited", place.display())).hint("Try again."));
         }
         let stamp = draft.as_ref().map(|draft| draft.stamp.clone());
-        self.watch.expect(&resolve(place), stamp.as_deref());
+        self.watch.expect(place, stamp.as_deref());
         draft.map_or_else(|| files::remove(place), |draft| draft.put(place))?;
         Ok(stamp)
     }

@@ -75,12 +75,12 @@ impl Task for MemoryStatus {
         let Settings { model, embedding_model, .. } = Settings::read(&app.paths)
             .inspect_err(|error| problems = vec![error.to_string()])
             .unwrap_or_default();
-        let usual = folder::usual(&app.paths, &room);
+        let paths = app.paths.clone();
         let status = move |view: &crate::store::View| {
             let chosen =
                 space::folders(view)?.into_iter().find(|(of, _)| *of == room).and_then(|(_, folder)| folder);
             Ok(Workspace {
-                folder: chosen.map_or(usual, Into::into),
+                folder: folder::of(&paths, &room, chosen),
                 memories: Space::find(view, &room)?.map_or(0, |space| space.memories),
                 files: pages::count(view, &room)?,
                 to_distil: model.as_ref().map(|_| distil::waiting(view, &room)).transpose()?,
@@ -101,10 +101,10 @@ impl Task for MemoryStatus {
 impl Task for MemoryFolder {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Workspace> {
         let (room, target) = (caller.room.clone(), resolve(&caller.path(&self.folder)));
+        let chosen = folder::as_chosen(&app.paths, &target);
         let moved = scribe::at_desk(app, move |desk| {
-            let overlaps =
-                |root: &Path| resolve(root).starts_with(&target) || target.starts_with(resolve(root));
-            let former = desk.roots.get(&room).map(|root| resolve(root));
+            let overlaps = |root: &Path| root.starts_with(&target) || target.starts_with(root);
+            let former = desk.roots.get(&room).cloned();
             if former.as_ref() == Some(&target) {
                 return Ok(());
             }
@@ -123,7 +123,7 @@ impl Task for MemoryFolder {
                 })?,
                 None => create_private_dir(&target)?,
             }
-            desk.change(move |tx| space::set_folder(tx, &room, &target.to_string_lossy()))
+            desk.change(move |tx| space::set_folder(tx, &room, &chosen))
         });
         moved.await?;
         MemoryStatus {}.run(app, caller).await

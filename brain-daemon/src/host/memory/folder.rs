@@ -1,7 +1,7 @@
 //! A workspace's folder. Paths within it are relative, with `/`.
 
 use crate::host::files;
-use brain_proto::paths::{Paths, create_private_dir};
+use brain_proto::paths::{Paths, create_private_dir, resolve};
 use brain_proto::text::fingerprint;
 use brain_proto::{Context, Error, Result, Timestamp, room};
 use std::fs::{File, Metadata};
@@ -12,8 +12,15 @@ use std::path::{Path, PathBuf};
 /// Only Markdown in these is memory.
 pub const PARTS: [&str; 2] = ["daily", "digest"];
 
-pub fn usual(paths: &Paths, room: &str) -> PathBuf {
-    paths.state.join("memory").join(format!("{}-{}", slug(room::label(room)), &fingerprint(room)[..12]))
+/// A room's folder: the one chosen for it, else one in the daemon's own.
+pub fn of(paths: &Paths, room: &str, chosen: Option<String>) -> PathBuf {
+    let usual = || format!("memory/{}-{}", slug(room::label(room)), &fingerprint(room)[..12]);
+    resolve(&paths.state.join(chosen.unwrap_or_else(usual)))
+}
+
+/// How a chosen folder is stored. One that holds its own daemon can be moved or copied whole.
+pub fn as_chosen(paths: &Paths, folder: &Path) -> String {
+    if paths.state.parent() == Some(folder) { "..".into() } else { folder.to_string_lossy().into_owned() }
 }
 
 /// A file name that is safe everywhere, and the same whether or not letter case counts.

@@ -3,6 +3,8 @@
 mod calls;
 mod figures;
 mod growth;
+mod memory;
+mod recall;
 mod runs;
 mod servers;
 mod soak;
@@ -34,6 +36,17 @@ enum Benchmark {
     Socket,
     /// The same calls on a database, and on one ten times its size.
     Growth,
+    /// How much of the evidence `recall` finds, beside plain BM25.
+    Recall {
+        /// Folders with memories.jsonl and queries.jsonl; docs/memory.md has their format.
+        #[arg(required = true)]
+        data: Vec<std::path::PathBuf>,
+        /// Also report these conversations, and the rest, apart.
+        #[arg(long, value_delimiter = ',')]
+        held_out: Vec<String>,
+    },
+    /// The time of `recall` among 10,000 and 100,000 memories, and what the daemon then idles at.
+    Memory,
     /// Runs and 50 agents for a long time.
     Soak {
         #[arg(long, default_value_t = 20)]
@@ -50,6 +63,8 @@ fn main() {
         }
         Benchmark::Socket => socket::measure(),
         Benchmark::Growth => growth::measure(),
+        Benchmark::Recall { data, held_out } => recall::measure(&data, &held_out),
+        Benchmark::Memory => memory::measure(),
         Benchmark::Soak { minutes } => soak::measure(minutes),
     }
 }
