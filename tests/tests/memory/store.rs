@@ -76,6 +76,7 @@ fn words_of_every_kind_are_found_and_nothing_else_is() {
     for (query, key) in [
         ("token expiry jwt", "jwt1"),
         ("CAFE", "blog1"),
+        ("expiry", "jwt1"),
         ("getUserById", "code1"),
         ("get_user_by_id", "code1"),
         ("api/routes.ts", "path1"),

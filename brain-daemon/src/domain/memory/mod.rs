@@ -11,6 +11,7 @@ pub mod runs;
 mod search;
 pub mod space;
 mod table;
+mod terms;
 pub mod vectors;
 
 pub use capture::{capture, session_named};

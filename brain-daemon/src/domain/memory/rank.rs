@@ -2,38 +2,43 @@
 //! memory has 1, which makes each weight a share of the best match.
 
 use super::space::Slot;
-use crate::host::memory::words::Bag;
+use crate::host::memory::words::{self, Bag};
 use brain_proto::Timestamp;
 
-/// A reply need not repeat the words of the question that it answers, so it has them in full.
-const FROM_QUESTION: f32 = 1.0;
-/// A subject carries on for a turn or two, and is hinted at before it is named.
-const FROM_EARLIER: f32 = 0.5;
-const FROM_LATER: f32 = 0.4;
+/// A reply need not repeat the words of the question that it answers, so it has them nearly in full.
+const FROM_QUESTION: f32 = 0.9;
+/// Two turns back is the same speaker, who is likely still on the subject.
+const FROM_OWN_LAST: f32 = 0.6;
+/// A subject carries on for a few turns, and is hinted at before it is named.
+const FROM_NEARBY: f32 = 0.3;
 /// A subject lasts about this many messages either way.
 pub const REACH: i64 = 4;
 /// Words spread over a stretch of talk still mark its subject.
 const STRETCH: f32 = 0.25;
 /// The conversation that holds the best match is likely to hold the rest of the answer.
-const SESSION: f32 = 0.25;
+const SESSION: f32 = 0.3;
 /// A named date is as selective as the words themselves.
 const PERIOD: f32 = 1.0;
 /// People mostly speak of themselves.
-const SPEAKER: f32 = 0.5;
+const SPEAKER: f32 = 0.6;
 /// "When" is answered by a message that tells a time.
 const TIME: f32 = 0.5;
 /// A question holds less knowledge than a statement with the same words.
 const QUESTION: f32 = -0.1;
+/// What someone says of themselves is first-hand, and a conversation opens with its news or its task.
+const FIRST_HAND: f32 = 0.1;
+const OPENING: f32 = 0.1;
 /// Meaning helps where words differ, but alone it ranks worse than they do.
 const MEANING: f32 = 0.5;
 /// The more of a conversation has been given, the less the rest of it adds.
 const REPETITION: f32 = -0.75;
 /// Below this share of the best match, a memory is noise.
-const FLOOR: f32 = 0.15;
+const FLOOR: f32 = 0.1;
 
 const ASKS: u8 = 1;
 const ENDS_ASKING: u8 = 2;
 const TELLS_TIME: u8 = 4;
+const TELLS_OF_SELF: u8 = 8;
 
 /// What ranking keeps of a text's form.
 pub fn traits(content: &str, bag: &Bag) -> u8 {
@@ -41,6 +46,7 @@ pub fn traits(content: &str, bag: &Bag) -> u8 {
     (u8::from(content.contains(marks)) * ASKS)
         | (u8::from(content.trim_end().ends_with(marks)) * ENDS_ASKING)
         | (u8::from(bag.mentions_time) * TELLS_TIME)
+        | (u8::from(words::is_first_person(content)) * TELLS_OF_SELF)
 }
 
 pub struct Candidate {
@@ -86,6 +92,8 @@ pub fn rank(candidates: &[Candidate], terms: usize, asks_when: bool) -> Vec<(Slo
                 + SPEAKER * f32::from(this.by_speaker)
                 + TIME * f32::from(asks_when && this.traits & TELLS_TIME != 0)
                 + QUESTION * f32::from(this.traits & ENDS_ASKING != 0)
+                + FIRST_HAND * f32::from(this.traits & TELLS_OF_SELF != 0)
+                + OPENING * f32::from(this.position <= 1)
                 + MEANING * this.similarity;
             scored.push((this, score, own(this)));
         }
@@ -106,8 +114,8 @@ fn share(this: &Candidate, other: &Candidate) -> f32 {
     match this.position - other.position {
         0 => 1.0,
         1 if other.traits & ASKS != 0 => FROM_QUESTION,
-        1 | 2 => FROM_EARLIER,
-        -2 | -1 => FROM_LATER,
+        2 => FROM_OWN_LAST,
+        -2..=REACH => FROM_NEARBY,
         _ => 0.0,
     }
 }

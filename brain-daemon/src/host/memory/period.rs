@@ -11,12 +11,12 @@ use std::sync::LazyLock;
 const DAY: i64 = 86_400_000;
 /// People tell of an event in the days after it.
 const TOLD_WITHIN: i64 = 7 * DAY;
-/// A longer text is no question, and the dates in it belong to logs and documents.
-const MAX_QUESTION_BYTES: usize = 500;
+const RECENT_YEARS: i16 = 5;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Period {
-    pub times: Range<Timestamp>,
+    /// One range, or without a year one in each recent year, the latest first.
+    pub times: Vec<Range<Timestamp>>,
     /// Where in the text it is named.
     pub words: Range<usize>,
 }
@@ -36,17 +36,16 @@ static FORMS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 
 impl Period {
     pub fn named_in(text: &str, now: Timestamp) -> Option<Period> {
-        if text.len() > MAX_QUESTION_BYTES {
-            return None;
-        }
         FORMS.iter().flat_map(|form| form.captures_iter(text.as_bytes())).find_map(|found| {
-            let times = times(&found, now)?;
-            Some(Period { times: Timestamp(times.start)..Timestamp(times.end), words: found.get(0)?.range() })
+            Some(Period {
+                times: times(&found, now).filter(|times| !times.is_empty())?,
+                words: found.get(0)?.range(),
+            })
         })
     }
 }
 
-fn times(found: &Captures, now: Timestamp) -> Option<Range<i64>> {
+fn times(found: &Captures, now: Timestamp) -> Option<Vec<Range<Timestamp>>> {
     let part = |name: &str| Some(String::from_utf8_lossy(found.name(name)?.as_bytes()).to_lowercase());
     if let Some(recent) = part("recent") {
         let days = match recent.as_str() {
@@ -54,7 +53,7 @@ fn times(found: &Captures, now: Timestamp) -> Option<Range<i64>> {
             "last week" | "上周" => 14,
             _ => 62,
         };
-        return Some(now.0 - days * DAY..now.0);
+        return Some(Vec::from([Timestamp(now.0 - days * DAY)..now]));
     }
     let (month, day, year) = (part("month")?, part("day").or_else(|| part("early")), part("year"));
     if ["may", "march"].contains(&month.as_str()) && day.is_none() && year.is_none() {
@@ -67,11 +66,15 @@ fn times(found: &Captures, now: Timestamp) -> Option<Range<i64>> {
         Some(Offset::UTC.to_timestamp(date.at(0, 0, 0, 0)).ok()?.as_millisecond())
     };
     let this_year = Offset::UTC.to_datetime(now.to_jiff()).year();
-    let start = match year {
-        Some(year) => start_in(year.parse().ok()?)?,
-        None => start_in(this_year).filter(|start| *start <= now.0).or_else(|| start_in(this_year - 1))?,
+    let starts: Vec<i64> = match year {
+        Some(year) => vec![start_in(year.parse().ok()?)?],
+        None => (0..RECENT_YEARS)
+            .filter_map(|ago| start_in(this_year - ago))
+            .filter(|start| *start <= now.0)
+            .collect(),
     };
-    Some(start..start + if day.is_some() { DAY } else { 28 * DAY } + TOLD_WITHIN)
+    let length = if day.is_some() { DAY } else { 28 * DAY } + TOLD_WITHIN;
+    Some(starts.into_iter().map(|start| Timestamp(start)..Timestamp(start + length)).collect())
 }
 
 /// The date in UTC, as `2026-01-31`.

@@ -9,6 +9,10 @@ use std::sync::LazyLock;
 
 /// Of a longer prompt, this much of each end is read: the request stands at one or the other.
 const END_BYTES: usize = 16 << 10;
+/// A longer text is no question, and the dates and names in it belong to logs and documents.
+const MAX_QUESTION_BYTES: usize = 500;
+/// Shorter beginnings are other words: `auth` and `author`.
+const MIN_ROOT: usize = 5;
 const ASKS_WHEN: [&str; 9] = [
     "when ",
     "how long ",
@@ -31,12 +35,14 @@ pub enum Strength {
     Telling,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Wanted {
     pub term: Term,
     pub strength: Strength,
     /// Two characters that may or may not be a word, so that their absence says nothing.
     pub is_guess: bool,
+    /// Its beginnings, the longest first, for when no memory has the word: `mentor` for `mentorship`.
+    pub roots: Vec<Term>,
 }
 
 pub struct Query {
@@ -44,11 +50,14 @@ pub struct Query {
     pub terms: Vec<Wanted>,
     pub period: Option<Period>,
     pub asks_when: bool,
+    /// Whether it is short. Only then is it searched for speakers and roots.
+    pub is_question: bool,
 }
 
 impl Query {
     pub fn read(text: &str, now: Timestamp) -> Query {
-        let period = Period::named_in(text, now);
+        let is_question = text.len() <= MAX_QUESTION_BYTES;
+        let period = is_question.then(|| Period::named_in(text, now)).flatten();
         let mut terms: Vec<Wanted> = Vec::new();
         let mut places = HashMap::new();
         let head = text.floor_char_boundary(END_BYTES);
@@ -63,15 +72,29 @@ impl Query {
                 let place = *places.entry(token.term).or_insert(terms.len());
                 match terms.get_mut(place) {
                     Some(known) => known.strength = known.strength.max(strength),
-                    None => {
-                        terms.push(Wanted { term: token.term, strength, is_guess: token.kind == Kind::Pair })
-                    }
+                    None => terms.push(Wanted {
+                        term: token.term,
+                        strength,
+                        is_guess: token.kind == Kind::Pair,
+                        roots: if is_question { roots(&token) } else { Vec::new() },
+                    }),
                 }
             });
         }
         let opening = text.trim_start().chars().take(16).collect::<String>().to_lowercase();
-        Query { terms, period, asks_when: ASKS_WHEN.iter().any(|words| opening.starts_with(words)) }
+        Query {
+            terms,
+            period,
+            is_question,
+            asks_when: ASKS_WHEN.iter().any(|words| opening.starts_with(words)),
+        }
     }
+}
+
+fn roots(token: &words::Token) -> Vec<Term> {
+    let word = token.text.to_ascii_lowercase();
+    let is_plain = token.kind == Kind::Word && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    (MIN_ROOT..word.len()).rev().filter(|_| is_plain).map(|length| words::hash(&[&word[..length]])).collect()
 }
 
 fn strength(token: &words::Token) -> Option<Strength> {

@@ -47,7 +47,7 @@ fn code_and_prose_about_secrets_stay() {
 #[test]
 fn dates_are_read_as_people_write_them() {
     let now = Timestamp::parse("2026-03-10").unwrap();
-    let start = |text| Period::named_in(text, now).map(|period| day_of(period.times.start));
+    let start = |text| Period::named_in(text, now).map(|period| day_of(period.times[0].start));
     for text in ["on 8 May, 2023?", "May 8th 2023", "the 8th of may 2023", "2023-05-08", "2023年5月8日"] {
         assert_eq!(start(text).unwrap(), "2023-05-08", "{text}");
     }

@@ -72,8 +72,12 @@ pub fn scan<'a>(text: &'a str, mut found: impl FnMut(Token<'a>)) {
         let run = &run[..run.floor_char_boundary(MAX_WORD_BYTES)];
         scan_word(run, start, opens_sentence, &mut found);
         if let Some((before, its_end)) = previous.filter(|_| matches!(gap, "." | "/" | "\\" | "-" | "::")) {
-            let term = hash(&[&fold(&text[before..its_end]), &fold(run)]);
-            let kind = if gap == "-" { Kind::Part } else { Kind::Name };
+            let (first, second) = (fold(&text[before..its_end]), fold(run));
+            let (term, kind) = match gap {
+                // `re-run` is `rerun`.
+                "-" => (stem(&format!("{first}{second}")), Kind::Part),
+                _ => (hash(&[&first, &second]), Kind::Name),
+            };
             found(Token { term, kind, text: &text[before..end], at: before });
         }
         previous = Some((start, end));
@@ -181,6 +185,12 @@ impl Bag {
             }
         });
     }
+}
+
+pub fn is_first_person(text: &str) -> bool {
+    let is_pronoun =
+        |word: &str| ["i", "my", "we", "our"].iter().any(|pronoun| pronoun.eq_ignore_ascii_case(word));
+    text.contains('我') || text.split(|c: char| !c.is_alphanumeric()).any(is_pronoun)
 }
 
 /// A term that no text gives, held by every memory of a category.
