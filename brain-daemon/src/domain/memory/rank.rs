@@ -19,15 +19,18 @@ const STRETCH: f32 = 0.25;
 const SESSION: f32 = 0.3;
 /// A named date is as selective as the words themselves.
 const PERIOD: f32 = 1.0;
-/// People mostly speak of themselves.
+/// People mostly speak of themselves, and a question is mostly about whoever it names first.
 const SPEAKER: f32 = 0.6;
+const OTHER_SPEAKER: f32 = 0.4;
 /// "When" is answered by a message that tells a time.
 const TIME: f32 = 0.5;
 /// A question holds less knowledge than a statement with the same words.
-const QUESTION: f32 = -0.1;
+const QUESTION: f32 = -0.15;
 /// What someone says of themselves is first-hand, and a conversation opens with its news or its task.
 const FIRST_HAND: f32 = 0.1;
 const OPENING: f32 = 0.1;
+/// Words that the workspace had never heard tell news. It grows with the logarithm of their number.
+const NEWS: f32 = 0.1;
 /// Meaning helps where words differ, but alone it ranks worse than they do.
 const MEANING: f32 = 0.5;
 /// The more of a conversation has been given, the less the rest of it adds.
@@ -39,14 +42,18 @@ const ASKS: u8 = 1;
 const ENDS_ASKING: u8 = 2;
 const TELLS_TIME: u8 = 4;
 const TELLS_OF_SELF: u8 = 8;
+/// The upper half counts its new words.
+const NEW_WORDS_SHIFT: u8 = 4;
+pub const MAX_NEW_WORDS: usize = 15;
 
 /// What ranking keeps of a text's form.
-pub fn traits(content: &str, bag: &Bag) -> u8 {
+pub fn traits(content: &str, bag: &Bag, new_words: u8) -> u8 {
     let marks = ['?', '？'];
     (u8::from(content.contains(marks)) * ASKS)
         | (u8::from(content.trim_end().ends_with(marks)) * ENDS_ASKING)
         | (u8::from(bag.mentions_time) * TELLS_TIME)
         | (u8::from(words::is_first_person(content)) * TELLS_OF_SELF)
+        | (new_words << NEW_WORDS_SHIFT)
 }
 
 pub struct Candidate {
@@ -56,7 +63,8 @@ pub struct Candidate {
     pub position: i64,
     pub traits: u8,
     pub at: Timestamp,
-    pub by_speaker: bool,
+    /// How many speakers the query names before this one, if it names this one.
+    pub speaker: Option<usize>,
     pub in_period: bool,
     pub similarity: f32,
     pub terms: Vec<Evidence>,
@@ -66,6 +74,8 @@ pub struct Candidate {
 pub struct Evidence {
     pub term: usize,
     pub score: f32,
+    /// Whether no earlier memory holds the term.
+    pub is_first: bool,
 }
 
 /// `candidates` are in the order of their conversations. Returns slots and scores, the best first.
@@ -89,11 +99,12 @@ pub fn rank(candidates: &[Candidate], terms: usize, asks_when: bool) -> Vec<(Slo
                 + STRETCH * best_of_each_term(around, &mut scratch, is_near) / scale
                 + SESSION * session_best
                 + PERIOD * f32::from(this.in_period)
-                + SPEAKER * f32::from(this.by_speaker)
+                + this.speaker.map_or(0.0, |before| if before == 0 { SPEAKER } else { OTHER_SPEAKER })
                 + TIME * f32::from(asks_when && this.traits & TELLS_TIME != 0)
                 + QUESTION * f32::from(this.traits & ENDS_ASKING != 0)
                 + FIRST_HAND * f32::from(this.traits & TELLS_OF_SELF != 0)
-                + OPENING * f32::from(this.position <= 1)
+                + OPENING * f32::from(this.position <= 1 && this.traits & ENDS_ASKING == 0)
+                + NEWS * news(this)
                 + MEANING * this.similarity;
             scored.push((this, score, own(this)));
         }
@@ -107,6 +118,12 @@ pub fn rank(candidates: &[Candidate], terms: usize, asks_when: bool) -> Vec<(Slo
     ranked
         .sort_by(|(a, first), (b, second)| second.total_cmp(first).then((b.at, b.slot).cmp(&(a.at, a.slot))));
     ranked.into_iter().map(|(candidate, score)| (candidate.slot, score)).collect()
+}
+
+/// The query's own words and a stray one or two are no news, or a fact would outrank its correction.
+fn news(candidate: &Candidate) -> f32 {
+    let asked = candidate.terms.iter().filter(|found| found.is_first).count();
+    (f32::from(candidate.traits >> NEW_WORDS_SHIFT) - asked as f32 - 1.0).max(1.0).ln()
 }
 
 /// How much of `other`'s words count as `this` message's.

@@ -115,9 +115,11 @@ fn add_evidence(candidates: &mut [Candidate], space: &Space, terms: &Terms) {
     for (number, term) in terms.held.iter().enumerate() {
         for posting in &term.postings {
             if let Some(place) = places.get(posting.slot as usize).and_then(|place| place.checked_sub(1)) {
-                candidates[place as usize]
-                    .terms
-                    .push(Evidence { term: number, score: terms.score(term, posting) });
+                candidates[place as usize].terms.push(Evidence {
+                    term: number,
+                    score: terms.score(term, posting),
+                    is_first: posting.slot == term.postings[0].slot,
+                });
             }
         }
     }
@@ -146,12 +148,12 @@ fn with_neighbours(
     search: &Search,
     speakers: &[Term],
 ) -> Result<Vec<Candidate>> {
-    let mut is_named: HashMap<String, bool> = HashMap::new();
+    let mut places: HashMap<String, Option<usize>> = HashMap::new();
     let mut read = |row: &rusqlite::Row, session: i64, session_length: u32| {
         let (slot, at) = (space::split(row.get(0)?).1, row.get(3)?);
         let name = row.get_ref(4)?.as_str()?;
-        let names_it = || words::name_words(name).iter().any(|word| speakers.contains(word));
-        let by_speaker = !speakers.is_empty() && *is_named.entry(name.to_owned()).or_insert_with(names_it);
+        let place = || speakers.iter().position(|word| words::name_words(name).contains(word));
+        let speaker = speakers.first().and_then(|_| *places.entry(name.to_owned()).or_insert_with(place));
         Ok(Candidate {
             slot,
             session,
@@ -159,7 +161,7 @@ fn with_neighbours(
             position: row.get(1)?,
             traits: row.get(2)?,
             at,
-            by_speaker,
+            speaker,
             in_period: search
                 .query
                 .period

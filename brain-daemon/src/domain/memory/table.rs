@@ -2,7 +2,7 @@
 
 use super::{DOCUMENT, TOPIC, index, pages, rank, space};
 use crate::host::memory::mask::mask;
-use crate::host::memory::words::{self, Bag};
+use crate::host::memory::words::{self, Bag, Term};
 use crate::store::{Json, Tx, View};
 use brain_proto::{Result, Timestamp};
 
@@ -139,6 +139,7 @@ pub fn put(tx: &mut Tx, note: &Note, place: Place) -> Result<String> {
         }
     };
     let bag = bag(note, place.session);
+    let new_words = count_new_words(tx, note.room, &bag)?;
     let seq = space::admit(tx, note.room, bag.length)?;
     let (id, uses) = old.map_or_else(
         || (uuid::Uuid::new_v4().to_string(), note.access_count),
@@ -160,7 +161,7 @@ pub fn put(tx: &mut Tx, note: &Note, place: Place) -> Result<String> {
             place.role,
             note.author_id,
             note.author_name,
-            rank::traits(note.content, &bag),
+            rank::traits(note.content, &bag, new_words),
             uses,
             note.updated_at,
             note.content
@@ -196,6 +197,15 @@ pub fn take_out(tx: &mut Tx, stored: &Stored) -> Result<()> {
     tx.execute("DELETE FROM memory_categories WHERE room = ? AND category = ? AND count <= 0", category)?;
     tx.wake(TOPIC);
     Ok(())
+}
+
+/// How many of its words, everyday ones aside, no other memory of the room holds.
+fn count_new_words(view: &View, room: &str, bag: &Bag) -> Result<u8> {
+    let Some(space) = space::Space::find(view, room)? else { return Ok(0) };
+    let terms: Vec<Term> = bag.counts.keys().copied().filter(|term| !words::is_everyday(*term)).collect();
+    let reader = index::Reader::new(view, &space, terms.clone())?;
+    let is_new = |term: &&Term| reader.count(**term).is_ok_and(|count| count == 0);
+    Ok(terms.iter().filter(is_new).take(rank::MAX_NEW_WORDS).count() as u8)
 }
 
 fn bag(note: &Note, session: i64) -> Bag {

@@ -1,11 +1,10 @@
 //! What a piece of text asks for. There is no query syntax, so any text will do.
 
-use super::lexicon::{self, is_chinese_grammar};
+use super::lexicon::is_chinese_grammar;
 use super::period::Period;
 use super::words::{self, Kind, Term};
 use brain_proto::Timestamp;
-use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
+use std::collections::HashMap;
 
 /// Of a longer prompt, this much of each end is read: the request stands at one or the other.
 const END_BYTES: usize = 16 << 10;
@@ -98,11 +97,9 @@ fn roots(token: &words::Token) -> Vec<Term> {
 }
 
 fn strength(token: &words::Token) -> Option<Strength> {
-    static EVERYDAY: LazyLock<HashSet<Term>> =
-        LazyLock::new(|| lexicon::everyday_words().map(words::stem).collect());
     let grammar = || token.text.chars().filter(|c| is_chinese_grammar(*c)).count();
     match token.kind {
-        Kind::Word | Kind::Name if EVERYDAY.contains(&token.term) => Some(Strength::Faint),
+        Kind::Word | Kind::Name if words::is_everyday(token.term) => Some(Strength::Faint),
         Kind::Word | Kind::Character(1) => Some(Strength::Plain),
         Kind::Name => Some(Strength::Telling),
         Kind::Part => Some(Strength::Faint),

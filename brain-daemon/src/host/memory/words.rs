@@ -3,7 +3,8 @@
 use super::lexicon;
 use rust_stemmers::{Algorithm, Stemmer};
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 use unicode_normalization::UnicodeNormalization;
 
 /// A longer run is data, such as base64, and only its beginning is kept.
@@ -56,6 +57,11 @@ pub fn fold(word: &str) -> Cow<'_, str> {
 /// The term of a folded word.
 pub fn stem(word: &str) -> Term {
     hash(&[&Stemmer::create(Algorithm::English).stem(lexicon::base_form(word))])
+}
+
+pub fn is_everyday(term: Term) -> bool {
+    static TERMS: LazyLock<HashSet<Term>> = LazyLock::new(|| lexicon::everyday_words().map(stem).collect());
+    TERMS.contains(&term)
 }
 
 pub fn scan<'a>(text: &'a str, mut found: impl FnMut(Token<'a>)) {
