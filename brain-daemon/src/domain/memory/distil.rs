@@ -52,7 +52,7 @@ pub struct Draft {
 pub fn next_batch(view: &View) -> Result<Option<Batch>> {
     let next = view.one(
         "SELECT id, room, distilled, length FROM memory_sessions s WHERE distilled < length ORDER BY
-         (SELECT updated_at FROM memories WHERE session = s.id AND session > 0 AND position > distilled
+         (SELECT updated_at FROM memories WHERE session = s.id AND position > distilled
           ORDER BY position LIMIT 1), id LIMIT 1",
         [],
         |row| <(i64, String, i64, i64)>::try_from(row),
@@ -60,7 +60,7 @@ pub fn next_batch(view: &View) -> Result<Option<Batch>> {
     let Some((session, room, distilled, length)) = next else { return Ok(None) };
     let mut batch = Batch { session, room, through: length, at: view.now, seqs: Vec::new(), prompt: None };
     let (mut messages, mut text) = (Vec::new(), String::new());
-    let sql = "SELECT seq FROM memories WHERE session = ? AND session > 0 AND position > ? ORDER BY position LIMIT 100";
+    let sql = "SELECT seq FROM memories WHERE session = ? AND position > ? ORDER BY position LIMIT 100";
     for seq in view.column(sql, (session, distilled))? {
         let Some(stored) = Stored::at(view, seq)?.filter(|_| text.len() < BATCH_BYTES) else { break };
         let content = clip(&stored.content, MESSAGE_BYTES);

@@ -81,7 +81,7 @@ pub fn erase_some(tx: &mut Tx, room: &str, session: Option<&str>) -> Result<Vec<
     let doomed: Vec<i64> = match session {
         None => tx.column("SELECT seq FROM memories WHERE room = ? LIMIT 200", [room])?,
         Some(name) => tx.column(
-            "SELECT seq FROM memory_sessions s JOIN memories ON session = s.id AND session > 0
+            "SELECT seq FROM memory_sessions s JOIN memories ON session = s.id
              WHERE s.room = ? AND name = ? LIMIT 200",
             (room, name),
         )?,

@@ -8,6 +8,7 @@ use crate::host::memory::query::Query;
 use crate::host::memory::words::{self, Term};
 use crate::store::View;
 use brain_proto::{Result, Timestamp};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
@@ -126,13 +127,14 @@ fn add_evidence(candidates: &mut [Candidate], space: &Space, terms: &Terms) {
 }
 
 /// The `count` highest, and the newest among equals.
-fn best(mut slots: Vec<Slot>, count: usize, tallies: &[Tally]) -> Vec<Slot> {
-    let score = |slot: Slot| tallies[slot as usize].score;
-    if slots.len() > count {
-        slots.select_nth_unstable_by(count, |a, b| score(*b).total_cmp(&score(*a)).then(b.cmp(a)));
-        slots.truncate(count);
+fn best(slots: Vec<Slot>, count: usize, tallies: &[Tally]) -> Vec<Slot> {
+    // Scores are not negative, so their bits are in the same order as they are.
+    let key = |slot: Slot| Reverse(u64::from(tallies[slot as usize].score.to_bits()) << 32 | u64::from(slot));
+    let mut keys: Vec<_> = slots.into_iter().map(key).collect();
+    if keys.len() > count {
+        keys.select_nth_unstable(count);
     }
-    slots
+    keys.into_iter().take(count).map(|Reverse(key)| key as Slot).collect()
 }
 
 fn slots_in(view: &View, room: &str, times: &Range<Timestamp>) -> Result<Vec<Slot>> {
@@ -193,7 +195,7 @@ fn with_neighbours(
         for near in positions.chunk_by(|a, b| b - a <= 2 * rank::REACH) {
             candidates.extend(view.all(
                 "SELECT seq, position, traits, updated_at, created_by_name FROM memories
-                 WHERE session = ? AND session > 0 AND position BETWEEN ? AND ? ORDER BY position",
+                 WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position",
                 (session, near[0] - rank::REACH, near[near.len() - 1] + rank::REACH),
                 |row| read(row, session, length),
             )?);

@@ -107,7 +107,7 @@ pub fn add_note(tx: &mut Tx, note: &Note) -> Result<bool> {
 
 pub fn count_written_by(view: &View, agent_ids: &[String]) -> Result<usize> {
     let sql =
-        "SELECT count(*) FROM memories WHERE session = 0 AND created_by IN (SELECT value FROM json_each(?))";
+        "SELECT count(*) FROM memories WHERE +session = 0 AND created_by IN (SELECT value FROM json_each(?))";
     Ok(view.value::<u32>(sql, [Json(agent_ids)])?.unwrap_or(0) as usize)
 }
 

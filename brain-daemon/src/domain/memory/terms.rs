@@ -14,7 +14,8 @@ const FAINT: f32 = 0.6;
 /// A speaker's name in a text is mostly someone else addressing them.
 const ADDRESSED: f32 = 0.1;
 /// Terms are read rarest first until this many postings are, which bounds the time of any query.
-const MAX_POSTINGS: usize = 150_000;
+const MAX_POSTINGS: usize = 60_000;
+const MAX_TERMS: usize = 128;
 const ALWAYS_READ: usize = 3;
 
 pub struct Weighed {
@@ -101,13 +102,13 @@ impl Terms {
     }
 
     fn read_rarest(&mut self, reader: &Reader) -> Result<()> {
-        self.held.sort_by_key(|term| term.count);
+        self.held.sort_by_key(|term| (term.count, std::cmp::Reverse(term.strength)));
         let mut read = 0;
         let affordable = self.held.iter().take_while(|term| {
             read += term.count;
             read <= MAX_POSTINGS
         });
-        self.held.truncate(affordable.count().max(ALWAYS_READ));
+        self.held.truncate(affordable.count().clamp(ALWAYS_READ, MAX_TERMS));
         for term in &mut self.held {
             term.postings = reader.postings(term.term)?;
         }

@@ -32,10 +32,11 @@ CREATE TABLE memories (
     UNIQUE (room, key, session)
 ) STRICT;
 CREATE INDEX memories_by_age ON memories (room, updated_at);
-CREATE INDEX memories_by_author ON memories (created_by) WHERE session = 0;
+CREATE INDEX memories_by_author ON memories (created_by);
 CREATE INDEX memories_by_file ON memories (file);
--- Holds all that ranking needs of a message's neighbours.
-CREATE INDEX memories_in_order ON memories (session, position, traits, updated_at, created_by_name) WHERE session > 0;
+-- Holds all that ranking needs of a message's neighbours. It is not partial, since SQLite would then
+-- prepare a statement again for each `session` that is bound to it.
+CREATE INDEX memories_in_order ON memories (session, position, traits, updated_at, created_by_name);
 
 CREATE TABLE memory_categories (
     room     TEXT NOT NULL,
