@@ -8,6 +8,7 @@ pub mod gate;
 pub mod hub;
 pub mod leases;
 pub mod memory;
+mod notify;
 pub mod overview;
 pub mod runs;
 mod slots;

@@ -203,3 +203,17 @@ fn set_up_adds_and_removes_the_commands_and_the_skill() {
     world.brainctl(&["setup", "claude", "--remove"]).exits(0);
     assert!(!world.home.join(".claude").exists());
 }
+
+#[test]
+fn the_user_is_notified_once_and_gc_frees_the_logs() {
+    let world = project("100");
+    world
+        .write(world.paths.config(), "[run]\nnotify = 'echo $BRAIN_STATUS $BRAIN_ROOM >> $WORLD/notified'\n");
+    let report = contest(&world, &[&sets("50"), &sets("60")], &["--yes", "--check", "true"]).exits(0).json();
+    let notice = wait_for("the notice", || {
+        std::fs::read_to_string(world.root.join("notified")).ok().filter(|text| !text.is_empty())
+    });
+    assert_eq!(notice, format!("merged {}\n", world.room()));
+    world.brainctl(&["gc", "--days", "0"]).exits(0);
+    assert!(!world.paths.run(text(&report["id"])).join("checks").exists());
+}

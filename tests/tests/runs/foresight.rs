@@ -1,5 +1,5 @@
-use brain_tests::runs::{agent, agent_with, assert_note, script};
-use brain_tests::{Output, World, wait_for, wait_until};
+use brain_tests::World;
+use brain_tests::runs::{agent, agent_with};
 use serde_json::json;
 
 const FILES: [(&str, &str); 2] =

@@ -1,5 +1,4 @@
-use brain_tests::runs::{agent, agent_with, assert_note, script};
-use brain_tests::{Output, World, wait_for, wait_until};
+use brain_tests::{World, wait_until};
 use serde_json::json;
 
 fn crate_with_a_fault() -> World {

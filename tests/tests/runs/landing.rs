@@ -1,5 +1,5 @@
-use brain_tests::runs::{agent, agent_with, assert_note, script};
-use brain_tests::{Output, World, wait_for, wait_until};
+use brain_tests::runs::{agent, assert_note};
+use brain_tests::{Output, World};
 use serde_json::json;
 
 /// Starts a run whose agent edits line 1 and adds a file, lets `meanwhile` happen, and waits.

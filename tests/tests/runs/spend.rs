@@ -1,5 +1,5 @@
-use brain_tests::runs::{agent, agent_with, assert_note, script};
-use brain_tests::{Output, World, wait_for, wait_until};
+use brain_tests::runs::agent;
+use brain_tests::{World, wait_until};
 use serde_json::json;
 
 /// The line with which a scripted agent reports its spend so far.

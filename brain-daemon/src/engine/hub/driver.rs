@@ -143,7 +143,9 @@ async fn rest(workshop: &Workshop, id: &str) -> Result<bool> {
         }
         tournament.come_to_rest(tx)
     });
-    rested.await?;
+    let tournament = rested.await?;
     drivers.remove(id);
+    drop(drivers);
+    crate::engine::notify::of_tournament(workshop, tournament).await;
     Ok(true)
 }

@@ -35,7 +35,7 @@ pub enum News {
 
 pub enum Effect {
     Worked(usize, Worked),
-    Planned(Run),
+    Planned(Box<Run>),
     Judged(Judged),
     Salvaged(trials::Salvage),
     Landed(landing::Landed),
@@ -153,7 +153,7 @@ impl Driver {
                 Ok((run, intents)) => {
                     if run.status() == RunStatus::Paused && !self.was_paused {
                         let (workshop, run) = (self.workshop.clone(), run.clone());
-                        tokio::spawn(async move { super::notify::notify(&workshop, run).await });
+                        tokio::spawn(async move { crate::engine::notify::of_run(&workshop, run).await });
                     }
                     self.was_paused = run.status() == RunStatus::Paused;
                     (self.enrolled, self.run) = (run.members.len(), run);
@@ -174,7 +174,7 @@ impl Driver {
                     Intent::Work(index) => {
                         Effect::Worked(index, work::work(&workshop, &run, index, &sender).await?)
                     }
-                    Intent::AdoptPlan => Effect::Planned(planner::adopt(&workshop, &run).await?),
+                    Intent::AdoptPlan => Effect::Planned(Box::new(planner::adopt(&workshop, &run).await?)),
                     Intent::Integrate => Effect::Judged(integrate::integrate(&workshop, &run).await?),
                     Intent::Salvage => Effect::Salvaged(trials::salvage(&workshop, &run).await?),
                     Intent::Land => Effect::Landed(landing::land(&workshop, &run).await),
@@ -254,7 +254,7 @@ impl Driver {
 fn record(run: &mut Run, effect: Effect) {
     match effect {
         Effect::Worked(index, work) => worked::record(run, index, work, Timestamp::now()),
-        Effect::Planned(planned) => *run = Run { ending: run.ending.take(), ..planned },
+        Effect::Planned(planned) => *run = Run { ending: run.ending.take(), ..*planned },
         Effect::Judged(judgement) => judged::record(run, judgement),
         Effect::Salvaged(salvage) => salvage.record(run),
         Effect::Landed(landed) => landed.record(run),

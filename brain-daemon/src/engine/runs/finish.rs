@@ -61,7 +61,7 @@ pub async fn finish(workshop: &Workshop, mut run: Run) {
             Err(error) => wait_to_retry(&run, &error).await,
         }
     };
-    super::notify::notify(workshop, run).await;
+    crate::engine::notify::of_run(workshop, run).await;
 }
 
 pub async fn wait_to_retry(run: &Run, error: &Error) {

@@ -3,8 +3,8 @@
 use super::control::AtRest;
 use super::{finish, workshop_of};
 use crate::blocking;
-use crate::domain::Caller;
 use crate::domain::runs::{Run, table};
+use crate::domain::{Caller, hub};
 use crate::engine::gate::on_request;
 use crate::engine::workshop::{self, Workshop};
 use crate::engine::{App, Task, environment};
@@ -36,6 +36,11 @@ async fn collect(app: &Arc<App>, request: Gc, env: Environment) -> Result<Collec
     old.extend(files::children(&workshop::trees_of(app, "")).into_iter().filter(is_gate_cache));
     for folder in files::children(&app.paths.state.join("runs")) {
         let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = id.clone();
+        let tournament = app.store.read(move |view| Ok(hub::table::load(view, &name).ok())).await?;
+        if tournament.is_some_and(|tournament| !tournament.busy && tournament.created_at < cutoff) {
+            old.push(folder.join("checks"));
+        }
         let found = app.store.read(move |view| {
             let run = table::load(view, &id).ok().filter(Run::has_ended);
             Ok(run.filter(|run| table::live_relative(view, run).is_ok_and(|other| other.is_none())))
@@ -62,6 +67,7 @@ async fn collect(app: &Arc<App>, request: Gc, env: Environment) -> Result<Collec
             old.extend(files::children(&folder).into_iter().filter(|part| !part.ends_with("ignored")));
         }
     }
+    old.retain(|path| path.exists());
     collected.removed.extend(old.clone());
     if !request.dry_run {
         blocking(move || old.iter().try_for_each(|path| files::remove(path))).await?;

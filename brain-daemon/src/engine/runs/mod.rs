@@ -6,12 +6,13 @@ pub mod control;
 mod driver;
 mod finish;
 mod fleet;
+mod follow_up;
 pub mod foresight;
 mod gc;
 pub mod integrate;
 pub mod landing;
 mod logs;
-mod notify;
+
 mod panes;
 mod planner;
 mod prepare;

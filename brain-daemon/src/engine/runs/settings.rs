@@ -112,6 +112,8 @@ pub fn seconds(field: &str, value: f64) -> Result<f64> {
     Err(Error::invalid(format!("`{field}` is {value}")).hint("Give a number of seconds, or 0 for no limit."))
 }
 
+type RunnerAndModel = (Runner, Option<String>);
+
 /// Picks each agent's runner and model, asking about each combination once.
 pub struct Casting<'a> {
     env: &'a Environment,
@@ -119,7 +121,8 @@ pub struct Casting<'a> {
     cli: Option<String>,
     command: Option<String>,
     model: Option<String>,
-    chosen: HashMap<(Option<String>, Option<String>), (Runner, Option<String>)>,
+    /// By the CLI and the model that were asked for.
+    chosen: HashMap<(Option<String>, Option<String>), RunnerAndModel>,
     pub notes: Vec<String>,
 }
 
@@ -162,7 +165,7 @@ impl<'a> Casting<'a> {
         Casting::new(&flags, &Pipeline::default(), &ProjectSettings::default(), env, paths)
     }
 
-    pub fn cast(&mut self, agent: &PipelineAgent) -> Result<(Runner, Option<String>)> {
+    pub fn cast(&mut self, agent: &PipelineAgent) -> Result<RunnerAndModel> {
         let model = agent.model.clone().or(self.model.clone());
         if let Some(command) = agent.cmd.as_ref().or(self.command.as_ref().filter(|_| agent.cli.is_none())) {
             check_command("agent_cmd", command)?;

@@ -126,7 +126,7 @@ impl Git {
             if signs?.is_some_and(|value| value == "true") { "--gpg-sign" } else { "--no-gpg-sign" };
         let parents = parents.iter().flat_map(|parent| ["-p", parent]);
         let command = self.command(["commit-tree", signing, tree].into_iter().chain(parents));
-        let command = if identity.is_ok() { command } else { command.as_brain("Agents") };
+        let command = if identity.is_ok() { command } else { command.by_brain("Agents") };
         command.input(message.replace('\0', "").trim_end().to_owned() + "\n").text().await
     }
 

@@ -155,7 +155,7 @@ impl Invocation {
     }
 
     /// Commits made for agents carry Brain's name, not the user's.
-    pub fn as_brain(self, author: &str) -> Self {
+    pub fn by_brain(self, author: &str) -> Self {
         const EMAIL: &str = "brain@localhost";
         let author = format!("{} (Brain)", author.replace(['<', '>', '\n'], ""));
         let named = self.env("GIT_AUTHOR_NAME", author).env("GIT_COMMITTER_NAME", "Brain");

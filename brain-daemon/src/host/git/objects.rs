@@ -57,7 +57,7 @@ impl Git {
     pub async fn commit(&self, tree: &str, parents: &[&str], author: &str, message: &str) -> Result<Oid> {
         let parents = parents.iter().flat_map(|parent| ["-p", parent]);
         let command = self.command(["commit-tree", "--no-gpg-sign", tree].into_iter().chain(parents));
-        command.as_brain(author).input(message.replace('\0', "") + "\n").text().await
+        command.by_brain(author).input(message.replace('\0', "") + "\n").text().await
     }
 
     /// Moves refs together or not at all. `HEAD` is detached rather than followed.
@@ -81,7 +81,7 @@ impl Git {
             "-z",
             "--stdin",
         ]);
-        command.as_brain("Brain").input(format!("start\0{updates}prepare\0{ending}\0")).text().await.map(drop)
+        command.by_brain("Brain").input(format!("start\0{updates}prepare\0{ending}\0")).text().await.map(drop)
     }
 
     pub async fn files(&self, commit: &str) -> Result<Vec<String>> {

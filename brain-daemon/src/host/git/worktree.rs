@@ -62,7 +62,7 @@ impl Worktree {
             self.clear_stale_locks();
             self.git.set_refs(&[("HEAD", commit)]).await?;
         }
-        self.git.command(["reset", "--quiet", "--hard"]).as_brain("Brain").checked().await?;
+        self.git.command(["reset", "--quiet", "--hard"]).by_brain("Brain").checked().await?;
         if !created {
             self.git.run(["-c", &self.ignores.setting(), "clean", "--quiet", "-ffd"]).await?;
         }
@@ -84,7 +84,7 @@ impl Worktree {
         // Forced twice: a daemon that was killed may have left this path registered, or even locked.
         self.source
             .command(["worktree", "add", "--quiet", "-ff", "--no-checkout", "--detach", &path, commit])
-            .as_brain("Brain")
+            .by_brain("Brain")
             .checked()
             .await?;
         drop(turn);
@@ -101,7 +101,7 @@ impl Worktree {
     /// Starts a merge of `commit` and leaves its conflicts in the files.
     pub async fn begin_merge(&self, commit: &str) -> Result<()> {
         let merge = ["merge", "--quiet", "--no-commit", "--no-ff", "--no-verify-signatures", commit];
-        self.git.command(merge).as_brain("Brain").yes_or_no().await.map(drop)
+        self.git.command(merge).by_brain("Brain").yes_or_no().await.map(drop)
     }
 
     /// Commits whatever the worktree holds, on top of any commits that the agent made itself.

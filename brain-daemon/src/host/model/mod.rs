@@ -139,12 +139,6 @@ impl Client {
         Ok(Client { provider, model: model.to_owned(), endpoint: provider.endpoint(env)? })
     }
 
-    /// The model's answer to one prompt.
-    pub async fn complete(&self, system: &str, prompt: &str) -> Result<String> {
-        let messages = [Message::User(prompt.to_owned())];
-        Ok(self.reply(Request { system, messages: &messages, tools: &[] }).await?.turn.text)
-    }
-
     pub async fn reply(&self, request: Request<'_>) -> Result<Reply, Refusal> {
         let (body, reply);
         match self.provider {
