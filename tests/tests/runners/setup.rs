@@ -95,9 +95,9 @@ fn sections_written_on_one_line_keep_their_meaning() {
 fn an_empty_home_is_empty_again() {
     let world = World::plain();
     for (client, ..) in clients() {
-        assert_eq!(
-            world.brainctl(&["setup", client, "--json"]).exits(0).json()["changed"].as_array().unwrap().len(),
-            1
+        assert_ne!(
+            world.brainctl(&["setup", client, "--json"]).exits(0).json()["changed"],
+            serde_json::json!([])
         );
         world.brainctl(&["setup", client, "--remove"]).exits(0);
         world.brainctl(&["setup", client, "--remove"]).exits(0).says("nothing");

@@ -24,7 +24,7 @@ const SIGNATURE_BYTES: usize = 64 << 10;
 pub fn all(view: &View, room: &str, scope: Option<&str>) -> Result<Vec<Contract>> {
     let sql = format!(
         "SELECT id, module, name, kind, signature, agent_id, agent_name, room, nullif(scope, ''), updated_at
-         FROM contracts WHERE room = ?1 AND {} ORDER BY scope, module, name, kind",
+         FROM contracts WHERE room = ?1 AND {} ORDER BY scope, module, name, kind, id",
         if scope.is_some() { "scope = ?2" } else { "?2 IS NULL" }
     );
     let read =

@@ -13,9 +13,18 @@ from importlib import machinery, util
 
 CHECKOUT = os.path.realpath(os.environ.get("BRAIN_CHECKOUT", os.devnull))
 TREE = os.path.realpath(os.environ.get("BRAIN_TREE", os.devnull))
-STANDARD: tuple[object, ...] = (machinery.BuiltinImporter, machinery.FrozenImporter, machinery.PathFinder)
+STANDARD: tuple[object, ...] = (
+    machinery.BuiltinImporter,
+    machinery.FrozenImporter,
+    machinery.PathFinder,
+)
 HERE = os.path.dirname(os.path.realpath(__file__))
-NOT_SOURCE = [TREE, HERE, os.path.realpath(sys.prefix), os.path.realpath(sys.base_prefix)]
+NOT_SOURCE = [
+    TREE,
+    HERE,
+    os.path.realpath(sys.prefix),
+    os.path.realpath(sys.base_prefix),
+]
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -25,7 +34,10 @@ def is_within(path: str, folder: str) -> bool:
 def in_tree(path: str) -> str:
     """Where the tree has what `path` names in the checkout. Installed packages stay where they are."""
     real = os.path.realpath(path)
-    stays = any(is_within(real, other) and not is_within(CHECKOUT, other) for other in NOT_SOURCE)
+    stays = any(
+        is_within(real, other) and not is_within(CHECKOUT, other)
+        for other in NOT_SOURCE
+    )
     if stays or not is_within(real, CHECKOUT) or "site-packages" in real.split(os.sep):
         return path
     return TREE + real[len(CHECKOUT) :]
@@ -54,18 +66,28 @@ class Redirect:
             moved = in_tree(spec.origin)
             if moved == spec.origin:
                 return None
-            return util.spec_from_file_location(name, moved) if os.path.exists(moved) else refuse(name)
+            return (
+                util.spec_from_file_location(name, moved)
+                if os.path.exists(moved)
+                else refuse(name)
+            )
         return None
 
 
 def load_hidden_namesake() -> None:
     """Runs the sitecustomize that this one hides, if there is one."""
-    spec = machinery.PathFinder.find_spec("sitecustomize", [p for p in sys.path if os.path.realpath(p) != HERE])
+    spec = machinery.PathFinder.find_spec(
+        "sitecustomize", [p for p in sys.path if os.path.realpath(p) != HERE]
+    )
     if spec is not None and spec.loader is not None:
         spec.loader.exec_module(util.module_from_spec(spec))
 
 
-HOOKS = [hook for hook in sys.meta_path if hook not in STANDARD and hasattr(hook, "find_spec")]
+HOOKS = [
+    hook
+    for hook in sys.meta_path
+    if hook not in STANDARD and hasattr(hook, "find_spec")
+]
 sys.path[:] = [in_tree(entry) if os.path.isabs(entry) else entry for entry in sys.path]
 sys.meta_path.insert(0, Redirect)
 load_hidden_namesake()
