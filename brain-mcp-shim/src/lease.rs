@@ -21,7 +21,8 @@ impl Lease {
         if *kept {
             return Ok(());
         }
-        let mut stream = Some(client.stream("lease").await?);
+        // Boxed, so that every later call does not carry this future's size.
+        let mut stream = Some(Box::pin(client.stream("lease")).await?);
         *kept = true;
         // A daemon that someone stopped stays stopped until the next tool call needs it.
         let patient = client.without_starting();

@@ -2,11 +2,15 @@
 
 mod lease;
 mod server;
+mod shortcut;
 mod stdio;
 
+use brain_proto::tools::Toolset;
 use brain_proto::{Context, Result};
 use rmcp::ServiceExt;
 use std::process::ExitCode;
+use std::sync::Arc;
+use tokio::sync::watch;
 
 const USAGE: &str = "brain-mcp-shim: Brain's MCP server, spoken over stdin and stdout.
 
@@ -35,13 +39,18 @@ fn serve() -> Result<()> {
     // One thread: handing a message between threads would cost more than handling it.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("start")?;
     let served = runtime.block_on(async {
-        let (input, input_closed) = stdio::input();
-        let server = server::Server::from_env(input_closed)?;
-        // A client that leaves before its handshake is done has simply left.
-        if let Ok(service) = server.serve((input, stdio::output())).await {
-            service.waiting().await.context("serve MCP")?;
-        }
-        Ok(())
+        let forwarder = Arc::new(server::Forwarder::from_env()?);
+        let ((closing, input_closed), (near, far)) = (watch::channel(false), tokio::io::duplex(64 << 10));
+        let server =
+            server::Server { forwarder: forwarder.clone(), toolset: Toolset::from_env(), input_closed };
+        tokio::spawn(async move {
+            // A client that leaves before its handshake is done has simply left.
+            if let Ok(service) = server.serve(far).await {
+                let _ = service.waiting().await;
+            }
+        });
+        // A task, since waking the future that is blocked on costs the runtime a system call.
+        tokio::spawn(shortcut::relay(forwarder, near, closing)).await.context("serve MCP")
     });
     runtime.shutdown_background();
     served

@@ -11,34 +11,48 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
 
 /// How long calls may still take once stdin has closed: enough for piped requests to be answered,
 /// not for a long wait to keep the process alive.
-const LAST_CALLS: Duration = Duration::from_secs(2);
+pub const LAST_CALLS: Duration = Duration::from_secs(2);
 
-pub struct Server {
+/// Makes calls to the daemon as this shim's agent.
+pub struct Forwarder {
     client: Client,
-    toolset: Toolset,
     lease: Lease,
-    input_closed: watch::Receiver<bool>,
 }
 
-impl Server {
-    pub fn from_env(input_closed: watch::Receiver<bool>) -> Result<Server> {
+impl Forwarder {
+    pub fn from_env() -> Result<Forwarder> {
         let mut identity = Identity::from_env();
         identity.session.get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
         identity.shim = Some(std::process::id());
-        let client = Client::new(Endpoint::Local(Paths::from_env(None)?), &identity);
-        Ok(Server { client, toolset: Toolset::from_env(), lease: Lease::default(), input_closed })
+        Ok(Forwarder {
+            client: Client::new(Endpoint::Local(Paths::from_env(None)?), &identity),
+            lease: Lease::default(),
+        })
     }
 
+    pub async fn call(&self, operation: &str, arguments: Vec<u8>) -> Result<String> {
+        self.lease.ensure(&self.client).await?;
+        Ok(String::from_utf8_lossy(&self.client.call_raw(operation, arguments).await?).into_owned())
+    }
+}
+
+pub struct Server {
+    pub forwarder: Arc<Forwarder>,
+    pub toolset: Toolset,
+    pub input_closed: watch::Receiver<bool>,
+}
+
+impl Server {
     async fn forward(&self, request: CallToolRequestParams) -> Result<String> {
         let spec = tools::find(&request.name)?;
-        self.lease.ensure(&self.client).await?;
-        let reply = self.client.call_spec(spec, request.arguments.unwrap_or_default()).await?;
-        Ok(String::from_utf8_lossy(&reply).into_owned())
+        let body = self.forwarder.client.body_for(spec, request.arguments.unwrap_or_default())?;
+        self.forwarder.call(spec.name, body).await
     }
 
     async fn client_left(&self) {

@@ -103,12 +103,20 @@ impl Client {
     pub async fn call_spec(
         &self,
         spec: &crate::operation::Spec,
-        mut arguments: crate::schema::Object,
+        arguments: crate::schema::Object,
     ) -> Result<Bytes> {
+        self.call_raw(spec.name, self.body_for(spec, arguments)?).await
+    }
+
+    pub fn body_for(
+        &self,
+        spec: &crate::operation::Spec,
+        mut arguments: crate::schema::Object,
+    ) -> Result<Vec<u8>> {
         if spec.traits.starts_programs && self.is_local() {
             arguments.insert("env".into(), serde_json::to_value(crate::Environment::of_this_process())?);
         }
-        self.call_raw(spec.name, serde_json::to_vec(&arguments)?).await
+        Ok(serde_json::to_vec(&arguments)?)
     }
 
     pub async fn call_raw(&self, operation: &str, body: Vec<u8>) -> Result<Bytes> {
@@ -159,7 +167,7 @@ impl Client {
             let fresh = idle.is_none();
             let mut connection = match idle {
                 Some(connection) => connection,
-                None => self.connect().await?,
+                None => Box::pin(self.connect()).await?,
             };
             if connection.ready().await.is_err() && !fresh {
                 continue;

@@ -7,8 +7,11 @@ use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::response::Response;
 use brain_proto::{VERSION, VERSION_HEADER};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -18,8 +21,14 @@ use tower::ServiceExt;
 /// How long replies in progress may take once the daemon is stopping.
 const DRAIN: Duration = Duration::from_secs(2);
 
+pub type Respond = Arc<dyn Fn(Request) -> BoxFuture<'static, Response> + Send + Sync>;
+
+pub fn by_router(router: Router) -> Respond {
+    Arc::new(move |request| router.clone().oneshot(request).map(|Ok(response)| response).boxed())
+}
+
 /// Serves until the daemon is stopped. `accept` gives `None` for a connection that it refused.
-pub async fn serve<S>(app: &Arc<App>, router: Router, accept: impl AsyncFn() -> std::io::Result<Option<S>>)
+pub async fn serve<S>(app: &Arc<App>, respond: Respond, accept: impl AsyncFn() -> std::io::Result<Option<S>>)
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
@@ -27,7 +36,7 @@ where
     loop {
         tokio::select! {
             accepted = accept() => match accepted {
-                Ok(Some(stream)) => drop(connections.spawn(serve_one(app.clone(), router.clone(), stream))),
+                Ok(Some(stream)) => drop(connections.spawn(serve_one(app.clone(), respond.clone(), stream))),
                 Ok(None) => tracing::warn!("refused a connection from another user"),
                 Err(error) => pause_after_failed_accept(error).await,
             },
@@ -48,17 +57,17 @@ async fn pause_after_failed_accept(error: std::io::Error) {
 
 async fn serve_one(
     app: Arc<App>,
-    router: Router,
+    respond: Respond,
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) {
-    let service = router.map_request(|request: Request<_>| request.map(Body::new)).map_response(
-        |mut response: Response| {
+    let service = hyper::service::service_fn(move |request: Request<Incoming>| {
+        respond(request.map(Body::new)).map(|mut response| {
             response.headers_mut().insert(VERSION_HEADER, HeaderValue::from_static(VERSION));
-            response
-        },
-    );
-    let connection = hyper::server::conn::http1::Builder::new()
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service));
+            Ok::<_, Infallible>(response)
+        })
+    });
+    let connection =
+        hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service);
     tokio::pin!(connection);
     tokio::select! {
         biased;

@@ -33,6 +33,10 @@ static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
     handlers
 });
 
+pub fn is_operation(name: &str) -> bool {
+    HANDLERS.contains_key(name)
+}
+
 pub async fn call(app: &Arc<App>, name: &str, identity: Identity, body: Bytes) -> Result<Vec<u8>> {
     let contact = Contact::new(identity)?;
     let _call = contact.shim.and(contact.session.clone()).map(|token| leases::Call { app, token });

@@ -40,7 +40,7 @@ pub async fn serve(app: &Arc<App>) {
                 let _ = stream.set_nodelay(true);
                 Ok(Some(stream))
             };
-            connections::serve(app, router(app, open), accept).await;
+            connections::serve(app, connections::by_router(router(app, open)), accept).await;
         };
         // Dropping `serving` cuts the connections that were made with the old token.
         tokio::select! {

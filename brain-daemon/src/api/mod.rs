@@ -13,8 +13,8 @@ use crate::engine::App;
 use crate::engine::overview::listener;
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{Path, RawQuery, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use brain_proto::client::{Identity, request_too_large};
@@ -31,7 +31,19 @@ pub async fn serve(app: Arc<App>, socket: UnixListener) {
         let (stream, _) = socket.accept().await?;
         Ok(stream.peer_cred().is_ok_and(|peer| peer.uid() == brain_proto::paths::user_id()).then_some(stream))
     };
-    tokio::join!(connections::serve(&app, routes().with_state(app.clone()), accept), loopback::serve(&app));
+    tokio::join!(connections::serve(&app, on_the_socket(app.clone()), accept), loopback::serve(&app));
+}
+
+/// Operations go straight to their handler, since routing costs as much as a brief one does.
+fn on_the_socket(app: Arc<App>) -> connections::Respond {
+    let routed = connections::by_router(routes().with_state(app.clone()));
+    Arc::new(move |request| {
+        let is_operation = request.uri().path().strip_prefix("/v1/").is_some_and(dispatch::is_operation);
+        match is_operation && request.method() == Method::POST {
+            true => Box::pin(operation(State(app.clone()), request)),
+            false => routed(request),
+        }
+    })
 }
 
 fn routes() -> Router<Arc<App>> {
@@ -68,19 +80,14 @@ async fn health(State(app): State<Arc<App>>) -> Response {
     json(serde_json::json!(health).to_string())
 }
 
-async fn operation(
-    State(app): State<Arc<App>>,
-    Path(name): Path<String>,
-    RawQuery(query): RawQuery,
-    headers: HeaderMap,
-    body: Body,
-) -> Response {
+async fn operation(State(app): State<Arc<App>>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
     let reply = async {
-        let body = read_body(body).await?;
+        let (name, body) = (head.uri.path().trim_start_matches("/v1/"), read_body(body).await?);
         if name != "shutdown" {
-            check_version(&headers)?;
+            check_version(&head.headers)?;
         }
-        dispatch::call(&app, &name, identity(query.as_deref())?, body).await
+        dispatch::call(&app, name, identity(head.uri.query())?, body).await
     };
     reply.await.map_or_else(failure, json)
 }

@@ -6,8 +6,10 @@ use crate::store::{Tx, View};
 use brain_proto::client::Identity;
 use brain_proto::text::{fingerprint, list};
 use brain_proto::tools::Toolset;
-use brain_proto::{Error, Result, Timestamp};
+use brain_proto::{Error, Result, Timestamp, room};
 use rusqlite::Row;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 pub const PERSON: &str = "user";
 const HEARTBEAT_SECONDS: f64 = 1.0;
@@ -33,7 +35,7 @@ impl Contact {
         Error::check_size("agent", name.as_deref().unwrap_or_default(), 2 * MAX_NAME_BYTES)?;
         Error::check_size("session", session.as_deref().unwrap_or_default(), 2 * MAX_NAME_BYTES)?;
         Ok(Contact {
-            room: brain_proto::room::normalise(&place),
+            room: if identity.shim.is_some() { recent_room(&place) } else { room::normalise(&place) },
             cwd: cwd.unwrap_or(place),
             name,
             session,
@@ -68,6 +70,16 @@ impl Contact {
 /// The user, as whom Brain acts in a room.
 pub fn person_in(room: &str) -> Caller {
     Contact { room: room.into(), cwd: room.into(), name: None, session: None, shim: None }.person()
+}
+
+/// A shim names one place on every call, and finding its room takes a dozen system calls.
+fn recent_room(place: &str) -> String {
+    static RECENT: Mutex<(i64, BTreeMap<String, String>)> = Mutex::new((0, BTreeMap::new()));
+    let (second, (known_in, rooms)) = (Timestamp::now().0 / 1000, &mut *crate::lock(&RECENT));
+    if std::mem::replace(known_in, second) != second {
+        rooms.clear();
+    }
+    rooms.entry(place.to_owned()).or_insert_with(|| room::normalise(place)).clone()
 }
 
 /// The person's id is derived, so that reading and being written to need no row beforehand.

@@ -44,6 +44,7 @@ fn run(paths: Paths, detached: bool) -> Result<()> {
     let store = store::Store::open(&paths.database)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .max_blocking_threads(64)
+        .on_thread_stop(return_free_memory)
         .enable_all()
         .build()
         .context("start")?;
@@ -125,4 +126,16 @@ fn announce_ready(detached: bool) -> Result<()> {
         return rustix::stdio::dup2_stderr(null).context("let go of stderr");
     }
     sd_notify::notify(&[sd_notify::NotifyState::Ready]).context("notify the service manager")
+}
+
+/// glibc keeps freed memory for itself. A thread ends after 10 s without work, which is a good time to ask.
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    {
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
 }

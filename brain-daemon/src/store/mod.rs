@@ -10,7 +10,7 @@ pub use open::{copy, refuse_foreign};
 pub use signals::Subscription;
 pub use view::{Json, Tx, View};
 
-use brain_proto::{Context, Error, Result, Timestamp};
+use brain_proto::{Context, Error, Result};
 use r2d2_sqlite::SqliteConnectionManager;
 use signals::Signals;
 use std::path::Path;
@@ -75,9 +75,9 @@ impl Store {
         cost: Cost,
         query: impl FnOnce(&View) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let in_snapshot = |mut connection: r2d2::PooledConnection<SqliteConnectionManager>| {
-            let snapshot = connection.transaction()?;
-            query(&View::new(&snapshot, Timestamp::now()))
+        let in_snapshot = |connection: r2d2::PooledConnection<SqliteConnectionManager>| {
+            let snapshot = view::Snapshot::begin(&connection)?;
+            query(&snapshot.0)
         };
         if let Some(connection) = (cost == Cost::Brief).then(|| self.readers.try_get()).flatten() {
             return in_snapshot(connection);
@@ -114,5 +114,5 @@ impl Store {
 #[cfg(test)]
 pub fn with_test_database<T>(test: impl FnOnce(&mut Tx) -> T) -> T {
     let connection = open::for_writing(Path::new(":memory:")).unwrap();
-    test(&mut Tx::new(View::new(&connection, Timestamp(1_800_000_000_000))))
+    test(&mut Tx::new(View::new(&connection, brain_proto::Timestamp(1_800_000_000_000))))
 }

@@ -108,6 +108,8 @@ pub fn empty_log(connection: &Connection) -> Result<()> {
 
 fn prepare(connection: &Connection) -> rusqlite::Result<()> {
     connection.set_prepared_statement_cache_capacity(256);
+    // Or SQLite plans a statement again whenever a bound LIMIT, say, changes.
+    connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.busy_timeout(Duration::from_secs(10))?;
     connection.execute_batch("PRAGMA temp_store = MEMORY")
 }

@@ -47,6 +47,22 @@ impl<'a> View<'a> {
     }
 }
 
+/// A read transaction. Unlike rusqlite's own, it does not parse BEGIN and ROLLBACK each time.
+pub(super) struct Snapshot<'a>(pub View<'a>);
+
+impl<'a> Snapshot<'a> {
+    pub fn begin(connection: &'a Connection) -> Result<Self> {
+        connection.prepare_cached("BEGIN")?.execute([])?;
+        Ok(Snapshot(View::new(connection, Timestamp::now())))
+    }
+}
+
+impl Drop for Snapshot<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.connection.prepare_cached("ROLLBACK").and_then(|mut end| end.execute([]));
+    }
+}
+
 pub struct Tx<'a> {
     view: View<'a>,
     pub(super) topics: Vec<String>,
