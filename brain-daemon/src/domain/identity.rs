@@ -35,7 +35,11 @@ impl Contact {
         Error::check_size("agent", name.as_deref().unwrap_or_default(), 2 * MAX_NAME_BYTES)?;
         Error::check_size("session", session.as_deref().unwrap_or_default(), 2 * MAX_NAME_BYTES)?;
         Ok(Contact {
-            room: if identity.shim.is_some() { recent_room(&place) } else { room::normalise(&place) },
+            room: if name.is_some() || session.is_some() {
+                recent_room(&place)
+            } else {
+                room::normalise(&place)
+            },
             cwd: cwd.unwrap_or(place),
             name,
             session,
@@ -72,7 +76,7 @@ pub fn person_in(room: &str) -> Caller {
     Contact { room: room.into(), cwd: room.into(), name: None, session: None, shim: None }.person()
 }
 
-/// A shim names one place on every call, and finding its room takes a dozen system calls.
+/// An agent names one place on every call, and finding its room takes a dozen system calls.
 fn recent_room(place: &str) -> String {
     static RECENT: Mutex<(i64, BTreeMap<String, String>)> = Mutex::new((0, BTreeMap::new()));
     let (second, (known_in, rooms)) = (Timestamp::now().0 / 1000, &mut *crate::lock(&RECENT));

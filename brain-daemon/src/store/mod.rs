@@ -1,5 +1,6 @@
 //! The database: one writer thread, a pool of readers, and the wake-ups that follow a commit.
 
+mod checkpointer;
 pub mod events;
 mod open;
 mod signals;
@@ -37,7 +38,10 @@ pub struct Store {
 impl Store {
     pub fn open(path: &Path) -> Result<Store> {
         let signals = Arc::new(Signals::default());
-        let writer = Arc::new(Writer::start(open::for_writing(path)?, signals.clone())?);
+        let connection = open::for_writing(path)?;
+        let checkpointer = checkpointer::Checkpointer::start(open::for_checkpoints(path)?)?;
+        let writer =
+            Arc::new(Writer::start(writer::Desk { connection, checkpointer, signals: signals.clone() })?);
         let manager = SqliteConnectionManager::file(path).with_init(open::prepare_reader);
         let pool = r2d2::Pool::builder().max_size(READERS).min_idle(Some(0)).test_on_check_out(false);
         // Without lifetimes the pool has no reaper to wake an idle daemon.

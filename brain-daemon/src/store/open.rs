@@ -89,6 +89,12 @@ pub fn for_writing(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+pub fn for_checkpoints(path: &Path) -> Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON")?;
+    Ok(connection)
+}
+
 /// Writes a consistent copy of the database to `target`.
 pub fn copy(connection: &Connection, target: &Path) -> Result<()> {
     Ok(connection.backup("main", target, None::<fn(rusqlite::backup::Progress)>)?)
@@ -102,7 +108,16 @@ pub fn prepare_reader(connection: &mut Connection) -> rusqlite::Result<()> {
 /// Gives up quickly if a long read is in the way, since writes wait meanwhile.
 pub fn empty_log(connection: &Connection) -> Result<()> {
     connection.busy_timeout(Duration::from_millis(250))?;
-    let emptied = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    // While another checkpoint runs, SQLite says that it is busy without waiting.
+    let began = std::time::Instant::now();
+    let emptied = loop {
+        match connection.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) {
+            Ok(true) if began.elapsed() < Duration::from_millis(250) => {
+                std::thread::sleep(Duration::from_millis(5))
+            }
+            outcome => break outcome.map(drop),
+        }
+    };
     Ok(prepare(connection).and(emptied)?)
 }
 

@@ -1,6 +1,7 @@
 //! The only connection that writes. Its thread takes one job and whatever else is already waiting,
 //! runs them in one transaction with a savepoint each, and replies only after the commit.
 
+use super::checkpointer::Checkpointer;
 use super::signals::Signals;
 use super::{Cost, Tx, View};
 use crate::lock;
@@ -49,21 +50,30 @@ pub struct Writer {
     /// `None` asks the thread to end.
     queue: mpsc::Sender<Option<Box<dyn Job>>>,
     thread: Mutex<Option<JoinHandle<()>>>,
-    connection: Arc<Mutex<Connection>>,
-    signals: Arc<Signals>,
+    /// `None` once closed.
+    desk: Arc<Mutex<Option<Desk>>>,
     waits_for_disk: AtomicBool,
 }
 
+/// What a batch is written with.
+pub struct Desk {
+    pub connection: Connection,
+    pub checkpointer: Checkpointer,
+    pub signals: Arc<Signals>,
+}
+
 impl Writer {
-    pub fn start(connection: Connection, signals: Arc<Signals>) -> Result<Writer> {
+    pub fn start(desk: Desk) -> Result<Writer> {
         let (queue, mut jobs) = mpsc::channel(QUEUE);
-        let connection = Arc::new(Mutex::new(connection));
-        let shared = (connection.clone(), signals.clone());
+        let desk = Arc::new(Mutex::new(Some(desk)));
+        let shared = desk.clone();
         let work = move || {
             let mut waiting = Vec::new();
             while jobs.blocking_recv_many(&mut waiting, BATCH) > 0 {
                 let closing = waiting.iter().any(Option::is_none);
-                write_batch(&lock(&shared.0), &shared.1, waiting.drain(..).flatten().collect());
+                if let Some(desk) = &*lock(&shared) {
+                    write_batch(desk, waiting.drain(..).flatten().collect());
+                }
                 if closing {
                     break;
                 }
@@ -71,13 +81,7 @@ impl Writer {
         };
         let thread =
             std::thread::Builder::new().name("writer".into()).spawn(work).context("start the writer")?;
-        Ok(Writer {
-            queue,
-            thread: Mutex::new(Some(thread)),
-            connection,
-            signals,
-            waits_for_disk: false.into(),
-        })
+        Ok(Writer { queue, thread: Mutex::new(Some(thread)), desk, waits_for_disk: false.into() })
     }
 
     pub async fn submit<T: Send + 'static>(
@@ -100,9 +104,9 @@ impl Writer {
         if cost == Cost::Brief
             && is_first
             && !self.waits_for_disk.load(Ordering::Relaxed)
-            && let Ok(connection) = self.connection.try_lock()
+            && let Ok(Some(desk)) = self.desk.try_lock().as_deref()
         {
-            write_batch(&connection, &self.signals, vec![job]);
+            write_batch(desk, vec![job]);
             return None;
         }
         Some(job)
@@ -110,7 +114,8 @@ impl Writer {
 
     pub fn sync_every_commit(&self) -> Result<()> {
         self.waits_for_disk.store(true, Ordering::Relaxed);
-        Ok(lock(&self.connection).execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?)
+        let settings = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+        Ok(lock(&self.desk).iter().try_for_each(|desk| desk.connection.execute_batch(settings))?)
     }
 
     pub fn close(&self) {
@@ -119,13 +124,13 @@ impl Writer {
             let _ = thread.join();
         }
         // Closing the last connection folds the log into the database, whoever still holds the store.
-        if let Ok(placeholder) = Connection::open_in_memory() {
-            *lock(&self.connection) = placeholder;
+        if let Some(desk) = lock(&self.desk).take() {
+            desk.checkpointer.stop();
         }
     }
 }
 
-fn write_batch(connection: &Connection, signals: &Signals, mut jobs: Vec<Box<dyn Job>>) {
+fn write_batch(Desk { connection, checkpointer, signals }: &Desk, mut jobs: Vec<Box<dyn Job>>) {
     let mut topics = Vec::new();
     let committed = transact(connection, &mut jobs, &mut topics).map_err(Error::from);
     if let Err(error) = &committed {
@@ -133,6 +138,7 @@ fn write_batch(connection: &Connection, signals: &Signals, mut jobs: Vec<Box<dyn
         let _ = connection.execute_batch("ROLLBACK");
         topics.clear();
     }
+    checkpointer.count(jobs.len());
     signals.publish(&topics);
     jobs.into_iter().for_each(|job| job.reply(&committed));
 }

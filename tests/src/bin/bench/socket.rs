@@ -1,16 +1,21 @@
 //! HTTP over the socket, which the peers do not have.
 
 use crate::figures::{header, in_parallel, percentile, row, time};
-use brain_tests::{Connection, World, process};
+use brain_tests::{World, process};
 use serde_json::json;
 use std::time::{Duration, Instant};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
 
 const SPAN: Duration = Duration::from_secs(10);
 
 pub fn measure() {
     header(&["Work", "Brain"]);
     wake_up(&World::small());
-    writes(&World::small());
+    writes(&World::small(), "64 connections, writes a second");
+    let durable = World::small();
+    durable.write(durable.paths.config(), "[daemon]\nfull_sync = true\n");
+    writes(&durable, "The same with `full_sync`");
     connected_agents(&World::small(), 1000);
 }
 
@@ -37,19 +42,38 @@ fn wake_up(world: &World) {
     row("A message wakes its reader, p50, ms", [percentile(&delays, 50)]);
 }
 
-fn writes(world: &World) {
-    let connections: Vec<Connection> = (0..64).map(|_| world.connect()).collect();
+/// One thread drives all connections, so that the driver leaves the daemon most of the machine.
+fn writes(world: &World, label: &str) {
+    world.connect();
     let end = Instant::now() + SPAN;
-    let counts = in_parallel(connections.into_iter().enumerate(), |(agent, mut connection)| {
-        let name = format!("agent-{agent}");
-        let set = |number: usize| {
-            let entry =
-                json!({ "key": format!("key-{agent}-{}", number % 1000), "value": number.to_string() });
-            connection.expect(world.room(), &name, "set", &entry);
-        };
-        (0..).take_while(|_| Instant::now() < end).map(set).count()
+    let write = |agent: usize| {
+        let (socket, room) = (world.paths.socket.clone(), world.room().to_owned());
+        tokio::spawn(async move {
+            let (mut stream, mut reply, mut done) =
+                (UnixStream::connect(socket).await.unwrap(), Vec::new(), 0);
+            while Instant::now() < end {
+                let body = format!(r#"{{"key":"key-{agent}-{}","value":"{done}"}}"#, done % 1000);
+                let head = format!("POST /v1/set?room={room}&agent=agent-{agent} HTTP/1.1\r\nhost: brain");
+                let request = format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+                stream.write_all(request.as_bytes()).await.unwrap();
+                reply.clear();
+                while !reply.ends_with(b"}") {
+                    assert!(stream.read_buf(&mut reply).await.unwrap() > 0);
+                }
+                assert!(reply.ends_with(br#"{"ok":true}"#));
+                done += 1;
+            }
+            done
+        })
+    };
+    let total = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let mut total = 0;
+        for writer in (0..64).map(write).collect::<Vec<_>>() {
+            total += writer.await.unwrap();
+        }
+        total
     });
-    row("64 connections, writes a second", [counts.iter().sum::<usize>() as f64 / SPAN.as_secs_f64()]);
+    row(label, [f64::from(total) / SPAN.as_secs_f64()]);
 }
 
 /// Each agent holds a lease and a connection, as a shim does, and pulses once a second.
