@@ -30,3 +30,15 @@ install_typescript() {
   once typescript from_npm typescript@7.1.2
   link node_modules/.bin/tsc
 }
+
+# from_debian PROGRAM [PACKAGE]: links a system program, installing it first unless it is on PATH.
+from_debian() {
+  if ! command -v "$1" >/dev/null; then
+    echo "installing $1" >&2
+    as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+    $as_root apt-get update --quiet=2
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --yes "${2:-$1}" >/dev/null
+  fi
+  found=$(command -v "$1")
+  [ "$found" = "$tools/bin/$1" ] || ln -sf "$found" "$tools/bin/"
+}

@@ -44,8 +44,11 @@ impl Caller {
     }
 
     /// A path argument as the caller means it.
-    pub fn path(&self, given: &Path) -> PathBuf {
-        self.cwd.join(given)
+    pub fn path(&self, given: &Path) -> Result<PathBuf> {
+        Some(self.cwd.join(given)).filter(|path| path.is_absolute()).ok_or_else(|| {
+            Error::invalid(format!("{} is a relative path, and the room is no folder", given.display()))
+                .hint("Give an absolute path.")
+        })
     }
 }
 

@@ -50,7 +50,7 @@ impl Task for Shutdown {
 
 impl Task for Backup {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<BackedUp> {
-        let file = caller.path(&self.file);
+        let file = caller.path(&self.file)?;
         let shown = file.display().to_string();
         let refuse = move |error: std::io::Error| {
             Error::invalid(format!("cannot write {shown}: {error}"))

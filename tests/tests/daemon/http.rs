@@ -88,3 +88,10 @@ fn openapi_and_metrics_describe_the_operations() {
     );
     assert!(get("/metrics").body.contains("brain_calls_total{operation=\"register\",outcome=\"ok\"} 1\n"));
 }
+
+#[test]
+fn a_relative_path_is_refused_where_the_room_is_no_folder() {
+    let world = World::plain();
+    let reply = world.connect().call("just a name", "", "backup", &json!({ "file": "copy.db" })).unwrap();
+    assert!(reply.status == 400 && reply.body.contains("absolute path"), "{reply:?}");
+}

@@ -1,9 +1,8 @@
 use brain_tests::{Output, World};
 use serde_json::json;
 
-/// Operations that would stop the daemon, or read and write files wherever a made-up path leads.
-const LEFT_OUT: &str =
-    "^(events|shutdown|backup|import_.*|workflow_apply|workflow_compile|listen|unlisten|hub_export)$";
+/// Operations that would stop the daemon or move its port, or read and write files wherever a made-up path leads.
+const LEFT_OUT: &str = "^(events|shutdown|backup|import_.*|workflow_apply|workflow_compile|listen|unlisten|memory_serve|memory_folder)$";
 
 /// `BRAIN_EXAMPLES` sets how many requests each operation gets.
 #[test]

@@ -19,7 +19,7 @@ const BATCH: usize = 500;
 impl Task for ImportBrainMcp {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<ImportReport> {
         let usual = || std::env::home_dir().unwrap_or_default().join(".claude/brain/brain.db");
-        let file = self.file.map_or_else(usual, |file| caller.path(&file));
+        let file = self.file.map_or_else(|| Ok(usual()), |file| caller.path(&file))?;
         // Closing a second handle on the daemon's own file would drop its locks.
         if resolve(&file) == resolve(&app.paths.database) {
             return Err(unreadable(&file, "it is the database that Brain is using"));

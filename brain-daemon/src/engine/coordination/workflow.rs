@@ -79,8 +79,11 @@ impl Task for WorkflowCompile {
 impl Task for WorkflowApply {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<WorkflowApplied> {
         let workflow = self.compile.run(app, caller.clone()).await?;
-        let config_path =
-            self.config_path.filter(|path| !path.as_os_str().is_empty()).map(|path| caller.path(&path));
+        let config_path = self
+            .config_path
+            .filter(|path| !path.as_os_str().is_empty())
+            .map(|path| caller.path(&path))
+            .transpose()?;
         if let Some(path) = config_path.clone() {
             let pipeline = workflow.conductor_config.clone();
             crate::blocking(move || write_pipeline(&path, &pipeline)).await?;

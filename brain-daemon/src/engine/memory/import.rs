@@ -16,7 +16,7 @@ const MESSAGES_AT_A_TIME: usize = 500;
 
 impl Task for ImportReme {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RemeImport> {
-        let root = caller.path(&self.dir);
+        let root = caller.path(&self.dir)?;
         if !folder::PARTS.iter().chain(&[reme::TRANSCRIPTS]).any(|part| root.join(part).is_dir()) {
             return Err(Error::invalid(format!("{} is not a ReMe workspace", root.display())).hint(
                 "Name the folder that holds `daily`, `digest` and `session`: ReMe's `workspace_dir`.",

@@ -100,7 +100,7 @@ impl Task for MemoryStatus {
 
 impl Task for MemoryFolder {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Workspace> {
-        let (room, target) = (caller.room.clone(), resolve(&caller.path(&self.folder)));
+        let (room, target) = (caller.room.clone(), resolve(&caller.path(&self.folder)?));
         let chosen = folder::as_chosen(&app.paths, &target);
         let moved = scribe::at_desk(app, move |desk| {
             let overlaps = |root: &Path| root.starts_with(&target) || target.starts_with(root);

@@ -186,7 +186,7 @@ fn goal(options: &StartRun, extras: &Extras) -> Goal {
 }
 
 fn read_pipeline(caller: &Caller, options: &StartRun) -> Result<Pipeline> {
-    let Some(path) = options.config.as_ref().map(|path| caller.path(path)) else {
+    let Some(path) = options.config.as_ref().map(|path| caller.path(path)).transpose()? else {
         return Ok(options.pipeline.clone().unwrap_or_default());
     };
     let pipeline = Pipeline::read(&path)?;

@@ -40,6 +40,7 @@ fn project(files: usize, names: &[String]) -> World {
         world.write(format!("src/part-{}/file-{number}.txt", number / 50), lines);
     }
     names.iter().for_each(|name| world.write(format!("work/{name}.txt"), "start\n"));
+    world.git(&["config", "gc.auto", "0"]);
     world.commit("The project");
     // As in a clone that has lain for a while: objects are packed, and git trusts the files' times.
     world.sh("git gc --quiet; sleep 1; git status; sync");
