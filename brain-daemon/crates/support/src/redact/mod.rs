@@ -1,6 +1,7 @@
 //! Redacts keys, tokens and passwords, recognised by their format or by the name before them.
 
 mod named;
+mod plain_words;
 #[cfg(test)]
 mod tests;
 

@@ -2,12 +2,15 @@
 //! how it is written, and whether it is a secret on whether it could be code or prose instead.
 
 use super::HIDDEN;
+use super::plain_words;
 use crate::pattern;
 use regex::{Captures, Regex};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 const NAME: &str = r"(?i-u:(?:api|access|account|private|secret|signing|encryption|master|license)[ _-]?key|secret|token|passw(?:or)?d|passphrase|[_-]pass|[_-]pwd|\bpwd)|_KEY|密码|密钥";
+/// These also name settings, variables and results that are no secret.
+const VAGUE_NAME: &str = r"(?i-u:(?:\b|_)(?:auth(?:orization)?|credentials?|creds))|(?-u:\bPASS|(?:\b|_)PW)";
 /// What may stand between a name and its value. The last is a plain space, as after a flag.
 const SEPARATOR: &str =
     r#"(?:\\?["'`]\]?|\*\*)?[ \t]*(?:=>|:=|={1,3}|:(?:\*\* )?|：)[ \t]*| is:? |是 *|>|[ \t]+"#;
@@ -32,14 +35,20 @@ enum Form {
     Line,
     /// `--password `.
     Flag,
-    /// `password = ` or `password is `: code or prose may follow.
+    /// `password = `: a setting, or an assignment in code.
+    Spaced,
+    /// `password: ` after other words: a value, a type, or the rest of a sentence.
+    Inline,
+    /// `password is ` or `password == `: code or prose most likely follows.
     Loose,
 }
 
 pub fn find(text: &str) -> Vec<Range<usize>> {
     // Searched apart, since a named secret may stand between a command and its short flag.
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        let named = format!("(?<name>{NAME})(?<suffix>(?:_[A-Za-z0-9]+)*)(?<separator>{SEPARATOR})");
+        let named = format!(
+            "(?<name>{NAME}|(?<vague>{VAGUE_NAME}))(?<suffix>(?:_[A-Za-z0-9]+){{0,6}})(?<separator>{SEPARATOR})"
+        );
         [&format!("{named}|(?<bearer>(?i-u:bearer) +)"), SHORT_FLAG]
             .map(|it| Regex::new(it).expect("the pattern is valid"))
     });
@@ -50,8 +59,14 @@ fn find_after(pattern: &Regex, text: &str) -> Vec<Range<usize>> {
     let mut secrets = Vec::new();
     let mut from = 0;
     while let Some(found) = pattern.captures_at(text, from) {
-        from = found.get_match().end();
-        if let Some(secret) = secret_after(text, &found) {
+        // The suffix may be a name too, as in `AUTH_TOKEN`.
+        from = found.name("name").unwrap_or(found.get_match()).end();
+        let secret = if found.name("vague").is_some() {
+            after_vague_name(text, &found)
+        } else {
+            secret_after(text, &found)
+        };
+        if let Some(secret) = secret {
             from = secret.end;
             secrets.push(secret);
         }
@@ -70,10 +85,7 @@ fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
     let form = form(text, found, is_password)?;
     let separator = found.name("separator").map_or("", |separator| separator.as_str());
     let shortest = if is_password { 3 } else { 6 };
-    let is_value = |value: &str| {
-        let is_word = NOT_VALUES.split(' ').any(|word| word.eq_ignore_ascii_case(value));
-        value.len() >= shortest && !is_word && !is_placeholder(value)
-    };
+    let is_value = |value: &str| value.len() >= shortest && !is_not_value(value) && !is_placeholder(value);
     if let Some(inside) = quoted(rest) {
         // In `the token "expired"` and `token == "newline"`, nothing is being set.
         let is_prose = form == Form::Loose && matches!(separator.trim(), "" | "==" | "===") && !is_password;
@@ -86,8 +98,10 @@ fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
         _ => bare_word(rest),
     };
     let line = rest.lines().next().unwrap_or_default();
+    let before = line_before(text, found.get_match().start());
+    let after = line.get(word.len()..).unwrap_or_default();
     let is_secret = match form {
-        Form::Setting => !pattern!(r"^(?:os|process|env|settings|config)[.(\[]").is_match(word),
+        Form::Setting => !reads_setting(word),
         Form::Loose if separator.contains("is") => looks_random(word, is_password),
         _ if is_code(word, line) => false,
         Form::Tight => {
@@ -100,14 +114,83 @@ fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
         Form::Line => !line.trim_end().ends_with([',', ';', '{']) || looks_random(word, is_password),
         Form::Flag if word.starts_with('-') || pattern!("^[A-Z_]+$").is_match(word) => false,
         Form::Flag => true,
-        Form::Loose => looks_random(word, is_password),
+        Form::Spaced | Form::Inline | Form::Loose if looks_random(word, is_password) => true,
+        Form::Spaced | Form::Inline if name == "_key" || word.eq_ignore_ascii_case(&name) => false,
+        Form::Spaced => plain_words::is_assigned_secret(before, word, after, is_password),
+        Form::Inline => plain_words::is_stated_secret(before, &name, word, after),
+        Form::Loose => false,
     };
-    let value = if form == Form::Line { line.split(" #").next().unwrap_or(line).trim_end() } else { word };
+    let value = match form {
+        Form::Line => line.split(" #").next().unwrap_or(line).trim_end(),
+        Form::Spaced if is_password && before.trim().is_empty() => {
+            &rest[..word.len() + plain_words::phrase_bytes(after)]
+        }
+        _ => word,
+    };
     let has_random_word = value
         .split(' ')
         .any(|word| word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic));
     let is_phrase = form == Form::Line && is_password && has_random_word && !is_placeholder(value);
     (is_secret && (is_value(word) || is_phrase)).then(|| start..start + value.len())
+}
+
+/// After a name such as `AUTH`, a value is a secret if it is set as one and names no method, or if it
+/// looks like one.
+fn after_vague_name(text: &str, found: &Captures) -> Option<Range<usize>> {
+    let form = form(text, found, false)?;
+    // `PASS: name` is a test's result.
+    if !has_secret_suffix(found) || (&found["vague"] == "PASS" && !found["separator"].contains('=')) {
+        return None;
+    }
+    let start = found.get_match().end();
+    let rest = &text[start..text.floor_char_boundary(start + MAX_VALUE_BYTES)];
+    let scheme =
+        |text: &str| pattern!(r"^(?i-u:basic|bearer|token) +").find(text).map_or(0, |found| found.end());
+    let inside = quoted(rest);
+    let range = match &inside {
+        Some(inside) => inside.start + scheme(&rest[inside.clone()])..inside.end,
+        None => scheme(rest)..scheme(rest) + bare_word(&rest[scheme(rest)..]).len(),
+    };
+    let value = &rest[range.clone()];
+    let is_login = pattern!(r"^[\w.@-]+:[^\s:/]{3,}$").is_match(value);
+    let line = rest.lines().next().unwrap_or_default();
+    let is_secret = match form {
+        Form::Setting => !reads_setting(value) && value.contains(char::is_alphabetic),
+        Form::Loose => false,
+        _ if inside.is_none()
+            && (value.starts_with('{') || is_code(value, line) || plain_words::is_variable(value)) =>
+        {
+            false
+        }
+        _ => is_login || looks_random(value, false),
+    };
+    let is_method = pattern!(
+        r"(?i)^(?:basic|bearer|digest|token|password|(?:dis|en)abled?|off|anonymous|default|internal|external|local|oauth2?|oidc|openid|saml2?|sso|ldap|kerberos|ntlm|jwt|session|cookie|api_?key|iam|mtls|plain|login|trust|md5|scram[\w-]*|include|omit|same-origin|[\w./-]+\.(?:json|ya?ml|pem))$"
+    );
+    let is_value =
+        value.len() >= 4 && !is_not_value(value) && !is_placeholder(value) && !is_method.is_match(value);
+    (is_secret && is_value).then(|| start + range.start..start + range.end)
+}
+
+fn is_not_value(value: &str) -> bool {
+    NOT_VALUES.split(' ').any(|word| word.eq_ignore_ascii_case(value))
+}
+
+fn reads_setting(word: &str) -> bool {
+    pattern!(r"^(?:os|process|env|settings|config)[.(\[]").is_match(word)
+}
+
+/// The end of the line before a name, without the rest of the word that the name is in.
+fn line_before(text: &str, name: usize) -> &str {
+    let before = &text[text.ceil_char_boundary(name.saturating_sub(100))..name];
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    line.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c))
+}
+
+/// `TOKEN_LIFETIME` is about a secret, but `SECRET_KEY_BASE` is one.
+fn has_secret_suffix(found: &Captures) -> bool {
+    pattern!(r"(?i)^(_(key|base|prod(uction)?|staging|dev|test|live|old|new|\d+))*$")
+        .is_match(&found["suffix"])
 }
 
 /// `None` if a value cannot follow.
@@ -122,10 +205,7 @@ fn form(text: &str, found: &Captures, is_password: bool) -> Option<Form> {
     let is_flag = whole.starts_with('-');
     let indent = lead.rsplit('\n').next().unwrap_or_default();
     Some(match separator.trim() {
-        // `TOKEN_LIFETIME` is about a secret, but `SECRET_KEY_BASE` is one.
-        _ if !pattern!(r"(?i)^(_(key|base|prod(uction)?|staging|dev|test|live|old|new|\d+))*$")
-            .is_match(&found["suffix"]) =>
-        {
+        _ if !has_secret_suffix(found) => {
             // In lower case, it is most likely a name in code.
             if found["suffix"].contains(char::is_lowercase) {
                 return None;
@@ -141,7 +221,13 @@ fn form(text: &str, found: &Captures, is_password: bool) -> Option<Form> {
         "=" if separator == "=" && (is_flag || !whole.contains(char::is_lowercase)) => Form::Setting,
         "=" if separator == "=" => Form::Tight,
         ":" if separator != ":" && indent.trim_matches([' ', '\t', '-']).is_empty() => Form::Line,
-        _ => Form::Loose,
+        // The name of a file, as in `/etc/passwd: Permission denied`.
+        _ if lead.ends_with('/') => Form::Loose,
+        sign => match sign.trim_matches(['\\', '"', '\'', '`', ']', '*', ' ', '\t']) {
+            "=" | ":=" => Form::Spaced,
+            ":" | "：" => Form::Inline,
+            _ => Form::Loose,
+        },
     })
 }
 
