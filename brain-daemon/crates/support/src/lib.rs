@@ -3,6 +3,7 @@
 pub mod config;
 pub mod extract_json;
 pub mod files;
+pub mod glob;
 mod keyed_lock;
 mod path_lock;
 pub mod redact;

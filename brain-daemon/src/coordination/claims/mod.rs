@@ -4,12 +4,11 @@
 //! matches both. Candidates are found through an index on each claim's stem: its leading path
 //! components without wildcards.
 
-mod pattern;
 mod resource;
 #[cfg(test)]
 mod tests;
 
-pub use pattern::stem;
+pub use brain_support::glob::stem;
 pub use resource::{Checkout, tidy};
 
 use super::messages;
@@ -18,7 +17,7 @@ use crate::handler::{Blocked, Caller, Kind, Read, Wait, WaitAttempt, Write};
 use crate::store::{Cost, Tx, View};
 use brain_proto::ops::{Claim, Claimed, Claims, HeldClaim, Release, Released};
 use brain_proto::{Error, Result, Timestamp};
-use pattern::{Pattern, has_wildcard};
+use brain_support::glob::{Pattern, has_wildcard};
 use rusqlite::Row;
 use serde_json::json;
 

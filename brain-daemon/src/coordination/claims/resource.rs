@@ -1,9 +1,9 @@
 //! Normalises resource names. A path becomes relative to the project's root, whichever worktree or
 //! subfolder the caller is in, and a folder ends in a slash.
 
-use super::pattern::has_wildcard;
 use crate::handler::Caller;
 use brain_proto::{paths, room};
+use brain_support::glob::has_wildcard;
 use std::path::{Path, PathBuf};
 
 /// Drops empty and `.` parts and resolves `..`, without looking at the disk. The root is `./`.
