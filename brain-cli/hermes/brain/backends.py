@@ -64,6 +64,10 @@ class Service:
     def capture(self, turn: dict[str, Any]) -> None:
         self.call("capture", turn, self.settings.request_timeout)
 
+    def report_compaction(self, session: str) -> None:
+        body = {"session_id": session, "compacted": True}
+        self.call("memory_conversation", body, self.settings.recall_timeout)
+
     def close(self, deadline: float) -> None:
         pass
 
@@ -89,6 +93,9 @@ class SecretPath(Service):
         messages = [each | {"created_at": each["at"]} for each in turn["messages"]]
         body = turn | {"messages": messages}
         self.call("auto_memory", body, self.settings.request_timeout)
+
+    def report_compaction(self, session: str) -> None:
+        """This API keeps no record of what a conversation was given."""
 
 
 class Local(Service):

@@ -64,6 +64,9 @@ class Memory:
         # Held only while connecting, so a slow write cannot block a recall.
         self._opening = threading.Lock()
         self._is_open = self._is_closing = self._is_closed = False
+        # The conversations whose compaction the daemon has not yet heard of.
+        self._compacted: list[str] = []
+        self._reporting = threading.Lock()
         self._wake = threading.Event()
         self._writer = in_background(self._write_loop) if outbox else None
 
@@ -76,6 +79,7 @@ class Memory:
         def fetch() -> None:
             text = query[:MAX_CHARACTERS]
             try:
+                self._report_compactions()
                 outcome.append(
                     self._call_daemon(lambda: self._backend.recall(text, session))
                 )
@@ -100,6 +104,11 @@ class Memory:
             logger.warning("Brain memory: cannot queue a turn: %s", error)
         self._wake.set()
 
+    def note_compaction(self, session: str) -> None:
+        """The daemon is told in the background, and at the latest before the next recall."""
+        self._compacted.append(session)
+        self._wake.set()
+
     def close(self) -> None:
         deadline = time.monotonic() + self._settings.shutdown_timeout
         self._is_closing = True
@@ -111,6 +120,22 @@ class Memory:
             self._backend.close(deadline)
         except (BrainError, OSError) as error:
             logger.warning("Brain memory: cannot stop the daemon: %s", error)
+
+    def _report_compactions(self) -> None:
+        with self._reporting:
+            while self._compacted:
+                try:
+                    self._call_daemon(
+                        lambda: self._backend.report_compaction(self._compacted[0])
+                    )
+                except (Offline, Unreachable):
+                    raise
+                except BrainError as error:
+                    # An older daemon refuses the call, which must not stop every recall.
+                    logger.warning(
+                        "Brain memory: cannot report a compaction: %s", error
+                    )
+                del self._compacted[0]
 
     def _call_daemon(self, call: Callable[[], T]) -> T:
         """Calls the daemon, reconnecting once if it is unreachable."""
@@ -156,6 +181,7 @@ class Memory:
                 self._outbox.deliver(
                     lambda turn: self._call_daemon(lambda: self._backend.capture(turn))
                 )
+            self._report_compactions()
         except Offline:
             pass
         except Exception as error:  # noqa: BLE001

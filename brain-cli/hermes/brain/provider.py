@@ -89,8 +89,13 @@ class BrainMemoryProvider(memory_provider.MemoryProvider):  # type: ignore[misc]
             session = self._session_name(session_id)
             self._memory.capture(session, user_content or "", assistant_content or "")
 
-    def on_session_switch(self, new_session_id: str, **_: Any) -> None:
+    def on_session_switch(
+        self, new_session_id: str, *, reason: str = "", rewound: bool = False, **_: Any
+    ) -> None:
+        """Hermes also calls this, often with the same id, when it drops part of the context."""
         self._session = new_session_id or self._session
+        if self._memory is not None and (reason == "compression" or rewound):
+            self._memory.note_compaction(self._session_name(""))
 
     def shutdown(self) -> None:
         memory = self._memory

@@ -107,7 +107,8 @@ async fn search(app: &Arc<App>, room: String, request: Search) -> Result<(String
         limits::rows(request.limit, 5) as usize,
         Some(ANSWER_BYTES.saturating_sub(rules.len())),
     );
-    let mut found = look_up(app, RecallRequest { within, ..ask }).await?.memories;
+    let found = briefing::beside_rules(look_up(app, RecallRequest { within, ..ask }).await, &rules)?;
+    let mut found = found.map(|recalled| recalled.memories).unwrap_or_default();
     found.retain(|memory| request.min_score.is_none_or(|least| memory.score >= Some(least)));
     let (blocks, results): (Vec<String>, Vec<Value>) = found.iter().map(hit).unzip();
     let counts = json!({ "vector": 0, "keyword": results.len(), "returned": results.len(), "hybrid": false });

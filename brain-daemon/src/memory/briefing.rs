@@ -12,9 +12,10 @@ use crate::handler::limits;
 use crate::handler::{Caller, Task};
 use crate::store::{Json, View};
 use brain_proto::ops::{Briefing, Memory, MemoryContext};
-use brain_proto::{Result, room, text};
+use brain_proto::{Result, text};
 use brain_support::blocking;
 use brain_support::redact::mask_label;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +28,7 @@ const PREAMBLE: &str = "Recalled from earlier conversations and notes, the most 
 const RECORDING: Duration = Duration::from_millis(250);
 /// How far back "go ahead" may refer.
 const RECENT_MESSAGES: u32 = 6;
+const RECENT_CHARACTERS: u32 = 32 << 10;
 
 /// The request for at most `budget` bytes of memories to inject.
 pub fn request(room: &str, query: String, limit: usize, budget: Option<usize>) -> RecallRequest {
@@ -49,14 +51,17 @@ impl Task for MemoryContext {
             return Ok(Briefing::default());
         }
         let room = caller.room.to_string();
-        let folder = folder_of(&caller);
+        let folder = folder_of(&caller.cwd, &room);
         let session = limits::given(&self.session_id).map(|name| mask_label(name).into_owned());
         let listener = session.clone().map(|session| Listener { session, folder: folder.clone() });
         let limit = limits::rows(self.limit, LIMIT) as usize;
         let asked = request(&room, prompt.clone(), limit, recall::bytes(self.budget));
-        let (recalled, marks) = recall::look_up_marked(app, RecallRequest { listener, ..asked }).await?;
+        let found = recall::look_up_marked(app, RecallRequest { listener, ..asked }).await;
         let work = Work { text: prompt, folder, ..Work::default() };
         let (rules, rule_count) = rules_for(app, &room, work, session.clone()).await?;
+        let Some((recalled, marks)) = beside_rules(found, &rules)? else {
+            return Ok(Briefing { text: rules, count: rule_count });
+        };
         if let Some(session) = session.filter(|_| !marks.is_empty()) {
             let store = app.store.clone();
             let record =
@@ -68,13 +73,20 @@ impl Task for MemoryContext {
     }
 }
 
-/// The caller's working folder, from the root of its project or worktree.
-fn folder_of(caller: &Caller) -> String {
-    let cwd = brain_proto::paths::resolve(&caller.cwd);
-    let tree = room::locate(&cwd);
-    let root = tree.tree.filter(|_| tree.room.as_os_str() == caller.room.as_str());
-    let root = root.unwrap_or_else(|| caller.room.as_str().into());
-    cwd.strip_prefix(root).map(|folder| folder.to_string_lossy().into_owned()).unwrap_or_default()
+/// No other failure may keep the rules from a prompt, so beside rules it is only logged.
+pub fn beside_rules<T>(found: Result<T>, rules: &str) -> Result<Option<T>> {
+    match found {
+        Err(error) if !rules.is_empty() => {
+            tracing::warn!("memory: {error}");
+            Ok(None)
+        }
+        found => found.map(Some),
+    }
+}
+
+/// A working folder, from the root of its project or worktree.
+pub fn folder_of(cwd: &Path, room: &str) -> String {
+    paths::in_any_checkout(room, &cwd.to_string_lossy()).filter(|_| cwd.is_absolute()).unwrap_or_default()
 }
 
 /// The rules for some work, as text, and their number.
@@ -89,7 +101,7 @@ pub async fn rules_for(
         let rules = rules::all(view, &own)?;
         // A prompt that names no path goes on with what came before it.
         if rules.iter().any(|rule| !rule.paths.is_empty()) && !paths::words(&work.text).any(paths::is_path) {
-            work.paths.extend(recent_paths(view, &own, session.as_deref())?);
+            add_recent(view, &own, session.as_deref(), &mut work)?;
         }
         Ok((rules, work))
     });
@@ -98,17 +110,19 @@ pub async fn rules_for(
     blocking(move || Ok(rules::for_prompt(&rules, &room, &work))).await
 }
 
-fn recent_paths(view: &View, room: &str, session: Option<&str>) -> Result<Vec<String>> {
-    let sql = "SELECT content, touched FROM memories
+/// Adds the conversation's latest prompts, and the paths that its replies named or edited.
+fn add_recent(view: &View, room: &str, session: Option<&str>, work: &mut Work) -> Result<()> {
+    let sql = "SELECT role = 'user', substr(content, 1, ?), touched FROM memories
                WHERE session = (SELECT id FROM memory_sessions WHERE room = ? AND name = ?)
                ORDER BY position DESC LIMIT ?";
-    let found = view.all(sql, (room, session, RECENT_MESSAGES), |row| {
-        let (content, touched): (String, Option<Json<Touched>>) = row.try_into()?;
-        let named = paths::words(&content).filter(|word| paths::is_path(word));
-        let edited = touched.into_iter().flat_map(|Json(touched)| touched.files);
-        Ok(named.filter_map(|word| paths::within(room, word)).chain(edited).collect::<Vec<_>>())
-    })?;
-    Ok(found.concat())
+    let recent: Vec<(bool, String, Option<Json<Touched>>)> =
+        view.all(sql, (RECENT_CHARACTERS, room, session, RECENT_MESSAGES), |row| row.try_into())?;
+    for (is_prompt, content, touched) in recent {
+        let words = paths::words(&content).filter(|word| is_prompt || paths::is_path(word));
+        work.text.extend(words.flat_map(|word| [" ", word]));
+        work.files.extend(touched.into_iter().flat_map(|Json(touched)| touched.files));
+    }
+    Ok(())
 }
 
 /// The rules section of an agent's prompt. An agent must not work without its rules, so a failure

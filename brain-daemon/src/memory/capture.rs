@@ -9,6 +9,7 @@ use crate::handler::{Caller, Task};
 use crate::store::Tx;
 use brain_proto::ops::{Capture, Captured, Turn};
 use brain_proto::{Error, Result, Timestamp};
+use brain_support::blocking;
 use brain_support::redact::{mask, mask_label};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -18,13 +19,28 @@ const MAX_MESSAGES: usize = 10_000;
 const MAX_TOUCHED: usize = 50;
 
 impl Task for Capture {
-    async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Captured> {
+    async fn run(mut self, app: &Arc<App>, caller: Caller) -> Result<Captured> {
+        if self.messages.iter().any(|turn| turn.files.is_some()) {
+            check(&self.session_id, &self.messages)?;
+            let room = caller.room.to_string();
+            self = blocking(move || Ok(with_files_from_root(self, &room))).await?;
+        }
         let has_files = |turn: &Turn| turn.files.is_some() || staleness::may_name_files(&turn.content);
         let room = self.messages.last().is_some_and(has_files).then(|| caller.room.to_string());
         let captured = app.store.write(move |tx| capture(tx, &caller.room, &self)).await?;
         staleness::look_before_reply(app, room).await;
         Ok(captured)
     }
+}
+
+/// A turn may have edited its files in a worktree. Finding that out reads the disk, so it is done
+/// before the write.
+fn with_files_from_root(mut request: Capture, room: &str) -> Capture {
+    for files in request.messages.iter_mut().filter_map(|turn| turn.files.as_mut()) {
+        let short = files.iter().filter(|file| file.len() <= LABEL_BYTES).take(MAX_TOUCHED);
+        *files = short.filter_map(|file| paths::in_any_checkout(room, file)).collect();
+    }
+    request
 }
 
 pub fn capture(tx: &mut Tx, room: &str, request: &Capture) -> Result<Captured> {

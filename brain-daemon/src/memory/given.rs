@@ -1,10 +1,13 @@
 //! What a conversation already has in its context: what it said, and what was injected into it.
 //! Neither is injected again until the context is compacted.
 
+use super::briefing;
 use super::files::markdown::content_hash;
+use super::files::sync;
+use super::rules::Work;
 use super::store::Stored;
 use crate::app::App;
-use crate::handler::limits::check_label;
+use crate::handler::limits::{check_count, check_label};
 use crate::handler::{Caller, Task};
 use crate::store::{Tx, View};
 use brain_proto::ops::{ConversationRoom, MemoryConversation};
@@ -16,6 +19,7 @@ use std::sync::Arc;
 
 /// Not every client reports a compaction, so a message this far back is taken to be lost.
 const IN_CONTEXT: i64 = 200;
+const MAX_FILES: usize = 1000;
 const KEPT_SECONDS: f64 = 30.0 * 86_400.0;
 
 /// The conversation that memories are injected into.
@@ -78,16 +82,22 @@ impl Task for MemoryConversation {
         check_label("session_id", &self.session_id)?;
         let session = mask_label(self.session_id.trim()).into_owned();
         let room = room_of(app, &caller.room, &session).await?;
-        if self.compacted == Some(true) {
-            let room = room.clone();
-            let reset = move |tx: &mut Tx| {
-                let sql = "UPDATE memory_sessions SET compacted = length WHERE room = ? AND name = ?";
-                tx.execute(sql, (&room, &session))?;
-                clear(tx, &room, Some(&session))
-            };
-            app.store.write(reset).await?;
+        if self.compacted != Some(true) {
+            return Ok(ConversationRoom { room, rules: String::new() });
         }
-        Ok(ConversationRoom { room })
+        let files = self.files.unwrap_or_default();
+        check_count("files", files.len(), MAX_FILES)?;
+        let work = Work { files, folder: briefing::folder_of(&caller.cwd, &room), ..Work::default() };
+        sync::catch_up(app).await;
+        let (rules, _) = briefing::rules_for(app, &room, work, Some(session.clone())).await?;
+        let own = room.clone();
+        let reset = move |tx: &mut Tx| {
+            let sql = "UPDATE memory_sessions SET compacted = length WHERE room = ? AND name = ?";
+            tx.execute(sql, (&own, &session))?;
+            clear(tx, &own, Some(&session))
+        };
+        briefing::beside_rules(app.store.write(reset).await, &rules)?;
+        Ok(ConversationRoom { room, rules })
     }
 }
 

@@ -14,9 +14,10 @@ pub mod problems;
 pub mod recall;
 pub mod reme;
 mod remember;
+mod rule_paths;
 pub mod rules;
 pub mod search;
-mod staleness;
+pub(crate) mod staleness;
 pub mod store;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,8 @@
 //! Finds the project's paths in a text.
 
+use brain_proto::room;
 use brain_support::{pattern, tree_path};
+use std::path::Path;
 
 /// Each word of `text`, with the characters that paths and globs have.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -18,4 +20,20 @@ pub fn is_path(word: &str) -> bool {
 pub fn within(root: &str, path: &str) -> Option<String> {
     let relative = path.strip_prefix(root).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path);
     tree_path::join("", relative).filter(|path| !path.is_empty())
+}
+
+/// As [`within`], but an absolute path may also lead through a link or into one of the project's
+/// worktrees. For such a path it reads the disk.
+pub fn in_any_checkout(root: &str, path: &str) -> Option<String> {
+    // What `words` leaves of a URL begins with two slashes.
+    if !path.starts_with('/') || path.starts_with("//") || !root.starts_with('/') {
+        return within(root, path);
+    }
+    let resolved = brain_proto::paths::resolve(Path::new(path));
+    let place = room::locate(&resolved);
+    let tree = place.tree.filter(|tree| place.room == Path::new(root) && tree != Path::new(root));
+    match tree {
+        Some(tree) => within(&tree.to_string_lossy(), &resolved.to_string_lossy()),
+        None => within(root, path).or_else(|| within(root, &resolved.to_string_lossy())),
+    }
 }

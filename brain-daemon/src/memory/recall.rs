@@ -33,6 +33,7 @@ pub async fn look_up(app: &Arc<App>, request: RecallRequest) -> Result<Recalled>
 /// Also returns the marks by which the request's listener will be known to have these memories.
 pub async fn look_up_marked(app: &Arc<App>, mut request: RecallRequest) -> Result<(Recalled, Vec<String>)> {
     sync::catch_up(app).await;
+    request.line_cache = app.memory_lines.clone();
     if let Some(query) = &request.query {
         request.embedding = embed::embed_query(app, query).await;
     }

@@ -1,6 +1,7 @@
 //! Rules: pinned notes, which go into every prompt that they apply to, whatever words it has.
 
 use super::paths;
+use super::rule_paths::{self, Reach};
 use crate::app::App;
 use crate::handler::limits::{check_count, check_label};
 use crate::handler::{Caller, Task};
@@ -8,24 +9,21 @@ use crate::store::{Json, View};
 use brain_proto::ops::{MemoryRules, Rule, Rules};
 use brain_proto::text::{list, strip_control};
 use brain_proto::{Code, Error, Result};
-use brain_support::tree_path::{self, is_within, name_of};
-use globset::{GlobBuilder, GlobMatcher};
-use std::path::Path;
 use std::sync::Arc;
 
 /// The most that rules add to one prompt, apart from their introduction.
 pub const MAX_BYTES: usize = 4000;
 const MAX_GLOBS: usize = 50;
-/// How much of a rule's folder is searched for a file that a prompt names without its folder.
-const MAX_FILES_SEARCHED: usize = 5000;
 const INTRODUCTION: &str = "The user's standing rules. Follow them:";
 
 /// What a prompt is about.
 #[derive(Default)]
 pub struct Work {
     pub text: String,
-    /// Files, folders and globs that it is known to concern, from the project's root.
-    pub paths: Vec<String>,
+    /// Files that it is known to concern.
+    pub files: Vec<String>,
+    /// The files, folders and globs that are assigned to it, where it may also create files.
+    pub scopes: Vec<String>,
     /// The folder, within the project, that paths in the text may start from.
     pub folder: String,
 }
@@ -52,9 +50,9 @@ pub fn checked_globs(room: &str, globs: &[String]) -> Result<Vec<String>> {
     let check = |glob: &String| {
         check_label("path", glob)?;
         let hint = "Give a folder, a file or a glob from the project's root, such as 'api/**'.";
-        let inside = paths::within(room, glob.trim())
+        let inside = paths::in_any_checkout(room, glob.trim())
             .ok_or_else(|| Error::invalid(format!("`{glob}` is not a path inside the project")).hint(hint))?;
-        matcher(&inside).map_err(|error| Error::invalid(error.to_string()).hint(hint))?;
+        rule_paths::matcher(&inside).map_err(|error| Error::invalid(error.to_string()).hint(hint))?;
         Ok(inside)
     };
     globs.iter().map(check).collect()
@@ -75,10 +73,8 @@ pub fn check_size(view: &View, room: &str, rule: &Rule) -> Result<()> {
 
 /// The rules that apply, as text for a prompt, and how many they are. It reads the project's folder.
 pub fn for_prompt(rules: &[Rule], room: &str, work: &Work) -> (String, usize) {
-    let named =
-        if rules.iter().all(|rule| rule.paths.is_empty()) { Vec::new() } else { named_paths(room, work) };
-    let applies =
-        |rule: &&Rule| rule.paths.is_empty() || rule.paths.iter().any(|glob| concerns(room, glob, &named));
+    let reach = std::cell::LazyCell::new(|| Reach::of(room, work));
+    let applies = |rule: &&Rule| rule.paths.is_empty() || rule.paths.iter().any(|glob| reach.includes(glob));
     let mut applying: Vec<&Rule> = rules.iter().filter(applies).collect();
     applying.sort_by_key(|rule| !rule.paths.is_empty());
     let mut lines = String::new();
@@ -100,96 +96,4 @@ pub fn for_prompt(rules: &[Rule], room: &str, work: &Work) -> (String, usize) {
 fn line(rule: &Rule) -> String {
     let place = if rule.paths.is_empty() { String::new() } else { format!("For {}: ", list(&rule.paths, 5)) };
     format!("\n- {}", strip_control(&format!("{place}{}", rule.content.trim())).replace('\n', "\n    "))
-}
-
-/// Every word of the work that may be a path, from the project's root.
-fn named_paths(room: &str, work: &Work) -> Vec<String> {
-    let mut named = work.paths.clone();
-    named.extend((!work.folder.is_empty()).then(|| format!("{}/", work.folder)));
-    for word in paths::words(&work.text).map(|word| word.trim_start_matches('@')) {
-        // Markdown's emphasis is not a wildcard.
-        let word = if word.starts_with('*') && word.ends_with('*') { word.trim_matches('*') } else { word };
-        named.extend(paths::within(room, word));
-        if !work.folder.is_empty() && paths::is_path(word) {
-            named.extend(tree_path::join(&work.folder, word));
-        }
-    }
-    named.sort_unstable();
-    named.dedup();
-    named
-}
-
-/// As in `.gitignore`, a glob with a wildcard and no slash matches at any depth.
-fn matcher(glob: &str) -> Result<GlobMatcher, globset::Error> {
-    let anywhere = if !glob.contains('/') && glob.contains('*') { "**/" } else { "" };
-    Ok(GlobBuilder::new(&format!("{anywhere}{glob}")).literal_separator(true).build()?.compile_matcher())
-}
-
-/// The folders before a glob's first wildcard.
-fn fixed_part(glob: &str) -> &str {
-    glob.find(['*', '?', '[', '{']).map_or(glob, |at| tree_path::folder_of(&glob[..at])).trim_end_matches('/')
-}
-
-/// A missed rule costs more than a needless one, so a folder above the glob's counts, as does the
-/// bare name of its folder or of one of its files.
-fn concerns(room: &str, glob: &str, named: &[String]) -> bool {
-    let Ok(matcher) = matcher(glob) else { return true };
-    let folder = fixed_part(glob);
-    let covers = |path: &str| {
-        is_within(path, glob)
-            || tree_path::ancestors(path).any(|above| !above.is_empty() && matcher.is_match(above))
-    };
-    let is_concerned = |path: &String| {
-        let own = fixed_part(path);
-        let is_folder = path.contains('/') && !name_of(path).contains('.');
-        covers(path.trim_end_matches('/'))
-            || (!folder.is_empty() && (own == folder || path == name_of(folder)))
-            || (!own.is_empty() && path.contains('/') && is_within(folder, own))
-            || (is_folder && !folder.is_empty() && glob.contains("**") && is_within(own, folder))
-            || (is_folder && matcher.is_match(format!("{own}/file")))
-    };
-    if named.iter().any(is_concerned) {
-        return true;
-    }
-    let root = Path::new(room);
-    let loose: Vec<&String> =
-        named.iter().filter(|path| paths::is_path(path) && !root.join(path).exists()).collect();
-    if loose.is_empty() || !root.is_absolute() {
-        return false;
-    }
-    ignore::Walk::new(root.join(folder)).flatten().take(MAX_FILES_SEARCHED).any(|entry| {
-        let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
-        loose.iter().any(|name| path.ends_with(name)) && covers(&path.to_string_lossy())
-    })
-}
-
-#[test]
-fn a_rule_applies_where_a_prompt_names_its_paths() {
-    let applies = |glob: &str, text: &str, folder: &str| {
-        let work = Work { text: text.into(), folder: folder.into(), ..Work::default() };
-        concerns("/shop", glob, &named_paths("/shop", &work))
-    };
-    for (glob, text) in [
-        ("packages/prompts/**", "Fix the spinner in `packages/prompts`."),
-        ("packages/prompts/**", "Fix the prompts package"),
-        ("packages/prompts", "See /shop/packages/prompts/src/a.ts:12"),
-        ("packages/*/src/**", "Tidy **./packages/core/src**"),
-        ("packages/prompts/**", "Tidy packages/**"),
-        ("*.sql", "Add db/007.sql"),
-        ("{api,ui}/**", "修改ui/a的按钮"),
-        ("Cargo.toml", "Sort @Cargo.toml"),
-    ] {
-        assert!(applies(glob, text, ""), "{glob}: {text}");
-    }
-    for text in [
-        "Round ui/api.css",
-        "Fix packages/core",
-        "Fix packages/prompts-old/a",
-        "Update the packages",
-        "**ok**",
-    ] {
-        assert!(!applies("packages/prompts/**", text, "") && !applies("api/**", text, ""), "{text}");
-    }
-    assert!(applies("api/**", "Go on", "api/src") && applies("api/**", "Edit ../api/a", "ui"));
-    assert!(!applies("api/**", "Go on", "ui"));
 }

@@ -4,7 +4,7 @@
 use super::files::pages;
 use super::search::words::{self, Term, TermCounts};
 use super::search::{index, layout, rank};
-use super::{BRAIN, DOCUMENT, RUN, TOPIC, staleness, workspace};
+use super::{BRAIN, DOCUMENT, RUN, TOPIC, staleness, transcripts, workspace};
 use crate::store::{Json, Tx, View};
 use brain_proto::{Result, Timestamp};
 use brain_support::redact::{mask, mask_label};
@@ -225,6 +225,9 @@ pub fn delete_rows(tx: &mut Tx, stored: &Stored) -> Result<()> {
     index::remove(tx, stored.seq, &term_counts)?;
     tx.execute("DELETE FROM memories WHERE seq = ?", [stored.seq])?;
     layout::remove(tx, stored.seq)?;
+    if stored.session != 0 {
+        transcripts::note_deletion(tx, stored)?;
+    }
     tx.execute("DELETE FROM memory_subjects WHERE seq = ?", [stored.seq])?;
     tx.execute("DELETE FROM memory_vectors WHERE seq = ?", [stored.seq])?;
     let sql = "UPDATE memory_spaces SET memories = memories - 1, words = words - ? WHERE room = ?";

@@ -31,6 +31,25 @@ fn an_excerpt_is_where_most_of_the_query_is() {
 }
 
 #[test]
+fn a_huge_text_is_narrowed_to_where_the_query_is() {
+    let filler = "Nothing of nöte here. ".repeat(5000);
+    let text = format!("The cache is warm. {filler}The Cache expires hourly. {filler}");
+    let query = Query::read("cache expired", Timestamp(0));
+    let weights = query.terms.iter().map(|wanted| (wanted.term, 1.0)).collect();
+    let part = excerpt::narrow(&text, &query, &weights, 200);
+    assert!(part.len() < 5000, "{}", part.len());
+    assert_eq!(excerpt::best(part, &weights, 200), excerpt::best(&text, &weights, 200));
+}
+
+#[test]
+fn a_huge_query_keeps_its_title_and_what_it_repeats() {
+    let log: String = (0..10_000).map(|number| format!("w{number}x ")).collect();
+    let query = Query::read(&format!("Slow checkout\n{log} ledger, ledger"), Timestamp(0));
+    let first: Vec<&str> = query.terms.iter().take(3).map(|wanted| wanted.text.as_str()).collect();
+    assert_eq!((first, query.terms.len()), (vec!["Slow", "checkout", "ledger"], 2000));
+}
+
+#[test]
 fn a_day_index_keeps_what_a_person_wrote() {
     let first = markdown::day_index("2026-01-31", None, &["one".into()]).unwrap();
     assert_eq!(markdown::day_index("2026-01-31", Some(&first), &[]), None);

@@ -6,7 +6,7 @@ use super::files::markdown::content_hash;
 use super::models::distil_rules;
 use super::store::Stored;
 use crate::app::App;
-use crate::handler::limits::given;
+use crate::handler::limits::{LABEL_BYTES, given};
 use crate::handler::{Caller, Task};
 use crate::store::{Tx, View};
 use brain_proto::ops::{ImportTranscript, TranscriptImport};
@@ -18,6 +18,7 @@ use std::sync::Arc;
 impl Task for ImportTranscript {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<TranscriptImport> {
         capture::check(&self.session_id, &self.messages)?;
+        Error::check_size("forked_from", given(&self.forked_from).unwrap_or_default(), LABEL_BYTES)?;
         if self.messages.iter().any(|turn| given(&turn.id).is_none()) {
             return Err(Error::invalid("a message has no `id`").hint("Give each one, or use `capture`."));
         }
@@ -28,6 +29,7 @@ impl Task for ImportTranscript {
 fn import(tx: &mut Tx, room: &str, request: &ImportTranscript) -> Result<TranscriptImport> {
     let name = mask_label(request.session_id.trim());
     let session = session_named(tx, room, &name)?;
+    let parent = given(&request.forked_from).map(mask_label);
     let mut report = TranscriptImport { room: room.into(), ..TranscriptImport::default() };
     let mut last = i64::from(request.after.unwrap_or(0));
     let mut captured = captured_by_hooks(tx, session, last)?;
@@ -36,11 +38,15 @@ fn import(tx: &mut Tx, room: &str, request: &ImportTranscript) -> Result<Transcr
         let Some(content) = capture::own_words(turn) else { continue };
         at = turn.at.unwrap_or(at);
         let key = mask_label(given(&turn.id).unwrap_or_default());
-        let hash = content_hash(&mask(&content));
-        // The mark leaves out the conversation, since a fork repeats its parent's messages.
-        let mark = fingerprint(format!("{key} {hash}"));
-        let is_new =
-            tx.execute("INSERT OR IGNORE INTO memory_imports VALUES (?, ?, ?)", (room, mark, session))? > 0;
+        let hash = hash_of(&content);
+        // This mark leaves out the conversation, since a fork by Claude Code keeps its parent's ids.
+        let mut is_new = add_mark(tx, room, &format!("{key} {hash}"), session)?;
+        // A fork by Codex keeps only the text. Both mark the parent's name, so either may come first.
+        for name in [&name].into_iter().chain(&parent) {
+            let mark = format!("said in {name} {hash}");
+            is_new &= add_mark(tx, room, &mark, session)? || marked_by(tx, room, &mark)? == Some(session);
+        }
+        is_new &= marked_by(tx, room, &format!("deleted {hash}"))?.is_none();
         let known = match Stored::find(tx, room, &key, session)? {
             Some(stored) => Some(stored),
             None => match captured.iter().position(|(_, other)| *other == hash) {
@@ -65,17 +71,33 @@ fn import(tx: &mut Tx, room: &str, request: &ImportTranscript) -> Result<Transcr
     Ok(TranscriptImport { position: last as u32, ..report })
 }
 
+/// Returns whether the mark is new.
+fn add_mark(tx: &mut Tx, room: &str, mark: &str, session: i64) -> Result<bool> {
+    let sql = "INSERT OR IGNORE INTO memory_imports VALUES (?, ?, ?)";
+    Ok(tx.execute(sql, (room, fingerprint(mark), session))? > 0)
+}
+
+fn marked_by(view: &View, room: &str, mark: &str) -> Result<Option<i64>> {
+    view.value("SELECT session FROM memory_imports WHERE room = ? AND mark = ?", (room, fingerprint(mark)))
+}
+
+/// Keeps every import from bringing back the text of a message that is being deleted or rewritten.
+pub fn note_deletion(tx: &mut Tx, message: &Stored) -> Result<()> {
+    add_mark(tx, &message.room, &format!("deleted {}", hash_of(&message.content)), message.session).map(drop)
+}
+
+/// An earlier version may have masked less, and stripped nothing.
+fn hash_of(stored: &str) -> String {
+    content_hash(&mask(&super::machine_text::strip(stored)))
+}
+
 /// The `seq` and hash of the messages after a position that have keys of Brain's making. Hooks are
 /// not told a message's id, so only its text identifies it.
 fn captured_by_hooks(view: &View, session: i64, after: i64) -> Result<Vec<(i64, String)>> {
     view.all(
         "SELECT seq, content FROM memories WHERE session = ? AND position > ? AND length(key) = ? ORDER BY position",
         (session, after, super::NEW_KEY_LENGTH as i64),
-        |row| {
-            // An earlier version may have masked less, and stripped nothing.
-            let content = super::machine_text::strip(row.get_ref(1)?.as_str()?);
-            Ok((row.get(0)?, content_hash(&mask(&content))))
-        },
+        |row| Ok((row.get(0)?, hash_of(row.get_ref(1)?.as_str()?))),
     )
 }
 

@@ -55,6 +55,31 @@ fn a_conversation_keeps_its_project_in_a_subfolder_or_a_nested_repository() {
 }
 
 #[test]
+fn a_turn_that_is_compacted_gets_its_rules_back() {
+    let world = World::small();
+    world.brainctl(&["remember", "style", "Write British English", "--pin"]).exits(0);
+    for folder in ["api", "db", "ui"] {
+        world.brainctl(&["remember", folder, &format!("Mind {folder}"), "--pin", "--path", folder]).exits(0);
+    }
+    hook(&world, prompt("s", "Tidy the api"));
+    let edit = json!({ "type": "tool_use", "name": "Write", "input": { "file_path": "db/a.sql" } });
+    let lines = [("user", json!("Tidy the api")), ("assistant", json!([edit]))]
+        .map(|(role, content)| json!({ "type": role, "message": { "content": content } }).to_string());
+    world.write("../s.jsonl", lines.join("\n"));
+    let start = |source: &str| {
+        let event = json!({
+            "hook_event_name": "SessionStart", "session_id": "s", "source": source, "cwd": world.room(),
+            "transcript_path": world.root.join("s.jsonl"),
+        });
+        hook(&world, event)
+    };
+    assert_eq!(start("startup").stdout, "");
+    let output = start("compact").says("British").says("Mind api").says("Mind db");
+    assert!(!output.stdout.contains("Mind ui"), "{output:?}");
+    assert_eq!(output.json()["hookSpecificOutput"]["hookEventName"], "SessionStart");
+}
+
+#[test]
 fn set_up_twice_and_removed_leaves_the_users_settings_as_they_were() {
     let world = World::plain();
     let hooks = "{\n  \"hooks\": {\n    \"Stop\": [\n      { \"hooks\": [{ \"type\": \"command\", \"command\": \"mine\" }] }\n    ]\n  }\n}\n";

@@ -69,6 +69,28 @@ fn no_amount_of_chatter_displaces_a_note() {
 }
 
 #[test]
+fn in_a_small_workspace_one_word_of_a_notes_topic_is_enough_and_a_chance_word_is_not() {
+    let world = World::plain();
+    remember(&world, "money", "Invoice totals are stored in cents, never as floats");
+    remember(&world, "db", "We use Postgres behind pgbouncer in transaction mode");
+    remember(&world, "auth", "Sessions live in Redis and expire after 30 minutes");
+    for (prompt, note) in [
+        ("Add a discount field to the invoice PDF export and the customer email", "cents"),
+        ("Write a Postgres query that lists overdue accounts by customer region", "pgbouncer"),
+        ("Users get logged out too soon, make the session last longer", "Redis"),
+    ] {
+        let given = inject(&world, prompt, prompt);
+        assert!(given.contains(note) && given.lines().count() == 2, "{prompt}: {given}");
+    }
+    for prompt in [
+        "Add a dark mode toggle to the navbar with Tailwind",
+        "Kafka consumers rebalance every few minutes, why is that? Tune it",
+    ] {
+        assert_eq!(inject(&world, "s", prompt), "", "{prompt}");
+    }
+}
+
+#[test]
 fn rules_reach_the_prompts_that_they_apply_to_and_are_edited_as_markdown() {
     let world = World::with_files(&[("api/src/routes.rs", ""), ("ui/a.css", "")]);
     world.brainctl(&["remember", "style", "Write British English", "--pin"]).exits(0).says("as a rule");
@@ -99,6 +121,43 @@ fn rules_reach_the_prompts_that_they_apply_to_and_are_edited_as_markdown() {
     assert_eq!([applying("Tidy api/src"), applying("Now ui/a.css")], [[0, 0], [0, 1]]);
     world.brainctl(&["remember", "changes", "Add a changeset", "--pin=false"]).exits(0);
     world.brainctl(&["memory", "rules"]).says("no rules");
+}
+
+#[test]
+fn a_rule_follows_paths_into_worktrees_and_folders_and_outlasts_a_failed_search() {
+    let world = World::with_files(&[("api/a.rs", ""), ("db/old/1.sql", ""), ("ui/a.css", "")]);
+    world.sh("git worktree add -q ../beside && git worktree add -q .trees/inside");
+    world.brainctl(&["remember", "changes", "Add a changeset", "--pin", "--path", "api/**"]).exits(0);
+    world.brainctl(&["remember", "sql", "Quote names", "--pin", "--path", "*.sql"]).exits(0);
+    let applying =
+        |prompt: &str| ["changeset", "Quote"].map(|word| inject(&world, "s", prompt).contains(word));
+    for tree in ["../beside", ".trees/inside"] {
+        let tree = world.sh(&format!("cd {tree} && pwd"));
+        assert_eq!(applying(&format!("Add {}/api/new.rs", tree.trim())), [true, false], "{tree}");
+        assert_eq!(applying(&format!("Tidy {}/ui/a.css", tree.trim())), [false, false], "{tree}");
+    }
+    assert_eq!([applying("Tidy db/"), applying("Tidy ui/")], [[false, true], [false, false]]);
+
+    let database = rusqlite::Connection::open(&world.paths.database).unwrap();
+    database.execute("DROP TABLE memory_terms", []).unwrap();
+    assert_eq!(applying("Tidy api/a.rs"), [true, false]);
+    assert!(world.try_call("", "memory_context", json!({ "query": "Tidy ui/a.css" })).is_err());
+}
+
+#[test]
+fn work_in_a_worktree_is_not_stale_while_it_is_there_or_once_it_is_merged() {
+    let world = World::with_files(&[("old.py", "one\ntwo\n")]);
+    let tree = world.sh("git worktree add -q ../beside && cd ../beside && pwd");
+    world.sh("cd ../beside && echo fresh > new.py && echo other > old.py && touch -t 209901010000 old.py");
+    let files = ["new.py", "old.py"].map(|name| format!("{}/{name}", tree.trim()));
+    let turn = json!({ "role": "assistant", "content": "Refunds are rounded now", "files": files });
+    world.call("", "capture", json!({ "session_id": "s", "messages": [turn] }));
+    let stale = || world.call("", "recall", json!({ "query": "refunds" }))["memories"][0]["stale"].clone();
+    assert_eq!(stale(), Value::Null);
+    world.sh("cp ../beside/*.py . && git worktree remove --force ../beside");
+    assert_eq!(stale(), Value::Null);
+    world.sh("rm new.py && git checkout -q old.py");
+    assert_eq!(stale(), "new.py has since been removed, and old.py has since been rewritten");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::{found, remember};
 use brain_tests::World;
-use brain_tests::runs::agent_with;
+use brain_tests::runs::{agent_with, script};
 use serde_json::json;
 
 const CHECK: &str = "! grep -n BAD *.c /dev/null | sed 's|:BAD|: error: rounding is off|' | grep .";
@@ -50,6 +50,20 @@ fn a_run_gets_relevant_memories_and_records_the_errors_it_fixed() {
         .exits(3);
     let blocked = &found(&world, "refunds", "content")[0];
     assert!(blocked.starts_with("Blocked:") && blocked.contains("No sandbox account"), "{blocked}");
+}
+
+#[test]
+fn rules_reach_an_agent_by_its_scope_and_the_reviewer_by_the_change() {
+    let world = World::small();
+    for (key, glob) in [("sql", "*.sql"), ("css", "ui/**")] {
+        world.brainctl(&["remember", key, &format!("Mind the {key}"), "--pin", "--path", glob]).exits(0);
+    }
+    let reviewer = format!("cmd:{}", script(r#"echo '{"approve": true, "findings": []}'"#));
+    let agent = agent_with("a", "mkdir db; echo x > db/1.sql", json!({ "files": ["db/**"] }));
+    world.run(json!([agent]), &["--check", "true", "--review-with", &reviewer]).exits(0);
+    for prompt in [world.prompt("a", "task"), world.prompt("reviewer", "task")] {
+        assert!(prompt.contains("Mind the sql") && !prompt.contains("Mind the css"), "{prompt}");
+    }
 }
 
 #[test]

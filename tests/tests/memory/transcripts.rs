@@ -104,3 +104,48 @@ fn codexs_transcripts_give_each_message_once_and_a_runs_prompt_is_left_out() {
     assert_eq!(found(&world, "", "content"), ["It rounds now.", "Round the total"]);
     world.brainctl(&["recall", "levy"]).says("old/levy.py has since been removed");
 }
+
+#[test]
+fn an_import_does_not_bring_back_what_a_hook_captured_and_the_user_removed() {
+    let world = World::small();
+    let texts = ["The quokka plan", "The numbat plan", "The wombat plan", "The bilby plan"];
+    texts.iter().for_each(|text| drop(hook(&world, prompt("s", text))));
+    world.brainctl(&["forget", &found(&world, "quokka", "key")[0]]).exits(0);
+    let page = folder(&world).join(&found(&world, "numbat", "source")[0]);
+    world.write(&page, world.read(&page).replace("numbat", "other"));
+    folder(&world);
+    for session in ["fork", "s"] {
+        let lines = texts.map(|text| claude_line(session, world.room(), text, "user", json!(text)));
+        world.write(format!("../old/{session}.jsonl"), lines[..if session == "s" { 4 } else { 2 }].concat());
+    }
+    world.brainctl(&["import", "claude", "../old"]).exits(0).says("imported 0 messages");
+    assert_eq!(found(&world, "", "content").len(), 3);
+}
+
+#[test]
+fn a_fork_by_codex_adds_only_its_own_messages_whichever_is_read_first() {
+    let world = World::small();
+    let write = |day: u8, metas: &[Value], texts: &[&str]| {
+        let line = |kind: &str, payload: &Value| {
+            json!({ "timestamp": format!("2026-01-0{day}T10:00:00Z"), "type": kind, "payload": payload })
+                .to_string()
+        };
+        let said =
+            texts.iter().map(|text| line("event_msg", &json!({ "type": "user_message", "message": text })));
+        let lines: Vec<String> = metas.iter().map(|meta| line("session_meta", meta)).chain(said).collect();
+        world.write(format!("../old/{day}.jsonl"), lines.join("\n"));
+    };
+    write(1, &[json!({ "id": "a" })], &["one", "two", "three"]);
+    write(2, &[json!({ "id": "b", "forked_from_id": "a" })], &["one", "two", "four"]);
+    write(3, &[json!({ "id": "c" }), json!({ "id": "b" })], &["one", "two", "four", "five"]);
+    write(4, &[json!({ "id": "unrelated" })], &["one"]);
+    for order in [[1, 2, 3, 4], [4, 3, 2, 1]] {
+        for day in order {
+            world.brainctl(&["import", "codex", &format!("../old/{day}.jsonl")]).exits(0);
+        }
+        let mut stored = found(&world, "", "content");
+        stored.sort();
+        assert_eq!(stored, ["five", "four", "one", "one", "three", "two"], "{order:?}");
+        world.brainctl(&["memory", "erase", "--confirm"]).exits(0);
+    }
+}

@@ -1,7 +1,7 @@
 //! Automatic memory in the real Hermes, Claude Code and Codex, against the scripted model.
 #![cfg(feature = "real")]
 
-use brain_tests::model::Model;
+use brain_tests::model::{Model, Step};
 use brain_tests::{Output, World, real_tools, repository};
 use serde_json::json;
 use std::path::Path;
@@ -112,4 +112,34 @@ fn claude_code_remembers() {
 fn codex_remembers() {
     // The flag stands in for the user, who trusts a hook once in Codex's own interface.
     remembers_through_hooks("codex", &["exec", "--dangerously-bypass-hook-trust"]);
+}
+
+#[test]
+fn claude_code_has_its_rules_after_compacting_in_mid_turn() {
+    let task = "Rename the Juniper helper";
+    for command in [
+        &["claude", "-p", task][..],
+        &["brainctl", "run", task, "--agents", "a", "--cli", "claude", "--no-gate"],
+    ] {
+        let (world, model) = set_up("claude");
+        world.brainctl(&["remember", "style", "Write British English", "--pin"]).exits(0);
+        let overflow = Step::Fail(400, "prompt is too long: 1250000 tokens > 1000000 maximum".into());
+        model.script("", [Step::shell("ls"), Step::shell("ls -a"), Step::shell("pwd"), overflow]);
+        let output = Output::of(world.command(command[0]).args(&command[1..]));
+        let compacted = model.conversation("continued from a previous conversation");
+        assert!(compacted.holds("British English") && !compacted.holds(task), "{output:?}");
+    }
+}
+
+#[test]
+fn a_fork_by_codex_is_imported_once() {
+    let (mut world, model) = (World::with_files(&[("a.txt", "")]).with_real_tools(), Model::start());
+    model.configure(&mut world, "codex");
+    let events = Output::of(world.command("codex").args(["exec", "--json", FACT])).exits(0).stdout;
+    let started: serde_json::Value = serde_json::from_str(events.lines().next().unwrap()).unwrap();
+    let parent = started["thread_id"].as_str().unwrap();
+    Output::of(world.command("codex").args(["exec", "fork", parent, QUESTION])).exits(0);
+    world.brainctl(&["import", "codex"]).exits(0).says("from 2 transcripts");
+    let stored = world.brainctl(&["recall"]).exits(0).stdout;
+    assert_eq!([FACT, QUESTION].map(|text| stored.matches(text).count()), [1, 1], "{stored}");
 }

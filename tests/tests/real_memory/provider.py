@@ -157,6 +157,22 @@ class ProviderTest(unittest.TestCase):
             self.assertEqual(provider.prefetch("volcanoes"), "")
             self.assertIsNone(provider.recall_status())
 
+    def test_a_memory_is_given_again_after_a_compaction(self):
+        self.round_trip(workspace="compaction")
+        for context in ["primary", "cron"]:
+            provider = self.start(context, agent_context=context)
+            self.assertIn("walrus", provider.prefetch("What is the gate code?"))
+            provider.on_session_switch(context)
+            self.assertEqual(provider.prefetch("What is the gate code?"), "")
+            provider.on_session_switch(context, reason="compression")
+            self.assertIn("walrus", provider.prefetch("What is the gate code?"))
+
+    def test_a_refused_report_of_a_compaction_does_not_stop_recall(self):
+        _, provider = self.scripted(failing=["memory_conversation"])
+        with self.assertLogs(level="WARNING"):
+            provider.on_session_switch("s", reason="compression")
+            self.assertEqual(provider.prefetch("anything"), "recalled")
+
     def test_http_with_a_token_and_a_secret_path(self):
         listener = brainctl("ui")["url"]
         endpoint, token = listener.split("/?token=")

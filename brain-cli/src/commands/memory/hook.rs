@@ -55,7 +55,9 @@ async fn answer(context: &Context) -> Result<()> {
     if event.prompt.is_none() && event.last_assistant_message.is_none() && !is_compaction {
         return Ok(());
     }
-    let client = client_for(context, &event, is_compaction).await?;
+    let (client, rules) = find_conversation(context, &event, is_compaction).await?;
+    // A turn goes on after a compaction with no new prompt, which would bring the rules back.
+    add_context(&event, &rules);
     let client = client.as_ref().unwrap_or(&context.client);
     let capture = async |role: &str, text: &str, edits: Turn| {
         let turn = Turn { role: role.into(), content: clip(text, MAX_TEXT_BYTES), ..edits };
@@ -69,12 +71,7 @@ async fn answer(context: &Context) -> Result<()> {
             let (query, session_id) = (clip(prompt, MAX_TEXT_BYTES), Some(event.session_id.clone()));
             let briefing =
                 client.call(&MemoryContext { query, session_id, ..MemoryContext::default() }).await;
-            if let Some(text) =
-                briefing.as_ref().ok().map(|briefing| &briefing.text).filter(|text| !text.is_empty())
-            {
-                let output = json!({ "hookEventName": "UserPromptSubmit", "additionalContext": text });
-                render::out(&json!({ "hookSpecificOutput": output }).to_string());
-            }
+            add_context(&event, briefing.as_ref().map_or("", |briefing| &briefing.text));
             capture("user", prompt, Turn::default()).await.and(briefing.map(drop))
         }
         // The reply is worth storing even if the transcript cannot be read.
@@ -83,12 +80,25 @@ async fn answer(context: &Context) -> Result<()> {
     }
 }
 
-/// A client for the project that the conversation began in, wherever it has moved since. `None` if
-/// the command's own client already names the room.
-async fn client_for(context: &Context, event: &Event, compacted: bool) -> Result<Option<Client>> {
-    let request = MemoryConversation { session_id: event.session_id.clone(), compacted: Some(compacted) };
+fn add_context(event: &Event, text: &str) {
+    if !text.is_empty() {
+        let output = json!({ "hookEventName": event.hook_event_name, "additionalContext": text });
+        render::out(&json!({ "hookSpecificOutput": output }).to_string());
+    }
+}
+
+/// A client for the project that the conversation began in, wherever it has moved since, or `None` if
+/// the command's own client already names the room. After a compaction, also the rules that were lost.
+async fn find_conversation(
+    context: &Context,
+    event: &Event,
+    compacted: bool,
+) -> Result<(Option<Client>, String)> {
+    let files = if compacted { last_edits(event).and_then(|turn| turn.files) } else { None };
+    let request =
+        MemoryConversation { session_id: event.session_id.clone(), compacted: Some(compacted), files };
     if !context.client.is_local() {
-        return context.client.call(&request).await.map(|_| None);
+        return context.client.call(&request).await.map(|found| (None, found.rules));
     }
     let own = Identity::from_env();
     let cwd = event.cwd.clone().or(own.cwd);
@@ -99,10 +109,10 @@ async fn client_for(context: &Context, event: &Event, compacted: bool) -> Result
         )
     };
     let found = client(own.room.clone().or_else(|| env::var("CLAUDE_PROJECT_DIR"))).call(&request).await?;
-    Ok(Some(client(own.room.or(Some(found.room)))))
+    Ok((Some(client(own.room.or(Some(found.room)))), found.rules))
 }
 
-/// What the turn that has just ended edited.
+/// What the latest turn edited.
 fn last_edits(event: &Event) -> Option<Turn> {
     let path = event.transcript_path.as_ref().filter(|path| path.is_file())?;
     let mut file = File::open(path).ok()?;

@@ -52,6 +52,7 @@ struct Report {
 }
 
 struct Source {
+    created: SystemTime,
     modified: SystemTime,
     path: PathBuf,
     bytes: u64,
@@ -103,7 +104,10 @@ fn sources(root: &Path, subfolders: &[&str], skipped: &mut Vec<String>) -> Resul
             if found.is_dir() && visited.insert(path.canonicalize()?) {
                 waiting.extend(std::fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
             } else if found.is_file() && name.ends_with(".jsonl") {
-                sources.push(Source { modified: found.modified()?, path: path.clone(), bytes: found.len() });
+                let modified = found.modified()?;
+                // A copy of a file is created later than it was modified.
+                let created = found.created().map_or(modified, |created| created.min(modified));
+                sources.push(Source { created, modified, path: path.clone(), bytes: found.len() });
             } else if name.ends_with(".jsonl.zst") || name.ends_with(".jsonl.gz") {
                 return Err(std::io::Error::other("only plain .jsonl files are read; decompress it first"));
             }
@@ -114,7 +118,7 @@ fn sources(root: &Path, subfolders: &[&str], skipped: &mut Vec<String>) -> Resul
     if sources.is_empty() && skipped.is_empty() {
         return Err(Error::not_found(format!("{} holds no transcripts", root.display())).hint(hint));
     }
-    sources.sort_by(|a, b| (a.modified, &a.path).cmp(&(b.modified, &b.path)));
+    sources.sort_by(|a, b| (a.created, &a.path).cmp(&(b.created, &b.path)));
     Ok(sources)
 }
 
@@ -161,6 +165,7 @@ impl Importer<'_> {
             if is_due && !request.messages.is_empty() {
                 let file_name = || source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
                 request.session_id = transcript.session.get_or_insert_with(file_name).clone();
+                request.forked_from.clone_from(&transcript.forked_from);
                 self.send(transcript.cwd.as_deref(), &mut request).await?;
                 bytes = 0;
             }

@@ -141,6 +141,11 @@ impl AttemptSpec {
         Timestamp(since_epoch.unwrap_or_default().as_millis() as i64)
     }
 
+    /// The prompt's rules, if it has any.
+    pub fn rules_file(&self) -> PathBuf {
+        self.keeper.folder.join("rules.md")
+    }
+
     fn prices(&self) -> Prices {
         Prices::in_force(&self.paths, self.model.as_deref())
     }

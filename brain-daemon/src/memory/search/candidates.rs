@@ -5,6 +5,7 @@ use super::index::Reader;
 use super::layout::{Kind, Layout};
 use super::query::Query;
 use super::rank::{self, Candidate, Evidence};
+use super::relevance::{self, TOPIC_BONUS};
 use super::tally::{ChapterTally, Tallies, Tally, tally};
 use super::terms::Terms;
 use super::words::{self, Term};
@@ -84,7 +85,13 @@ pub fn search(view: &View, workspace: &Workspace, search: &Search) -> Result<Fou
     let layout = Layout::read(view, workspace)?;
     let Tallies { memories: tallies, mut chapters, mut matching } = tally(workspace, &layout, &terms);
     matching.retain(is_allowed);
-    let has_match = matching.iter().any(|slot| tallies[*slot as usize].is_match(&terms, query));
+    credit_topics(view, workspace, &layout, &terms, &mut chapters)?;
+    // A note that would be injected unasked is also an answer when it is asked for.
+    let is_relevant_note =
+        |slot: Slot| layout.kind(slot) == Kind::Note && chapters[layout.chapter(slot)].relevance >= 1.0;
+    let has_match = matching
+        .iter()
+        .any(|slot| tallies[*slot as usize].is_match(&terms, query) || is_relevant_note(*slot));
     // "What did we do yesterday?" has no subject, so return memories from that period.
     let is_answerable = has_match || !terms.has_subject || !terms.speakers.is_empty();
     let period = query.period.as_ref().filter(|_| is_answerable);
@@ -141,6 +148,29 @@ pub fn search(view: &View, workspace: &Workspace, search: &Search) -> Result<Fou
         unknown: terms.unknown,
         tallies,
     })
+}
+
+/// Raises the relevance of the notes that fall a little short of it, if the query names their topic.
+fn credit_topics(
+    view: &View,
+    workspace: &Workspace,
+    layout: &Layout,
+    terms: &Terms,
+    chapters: &mut [ChapterTally],
+) -> Result<()> {
+    let is_near = |chapter: &&ChapterTally| {
+        (1.0 / TOPIC_BONUS..1.0).contains(&chapter.relevance) && layout.kind(chapter.best) == Kind::Note
+    };
+    let near = chapters.iter().filter(is_near).map(|chapter| chapter.best).collect();
+    for slot in best(near, SEEDS / 2, |slot| chapters[layout.chapter(slot)].relevance) {
+        let sql = "SELECT key, substr(content, 1, 200) FROM memories WHERE seq = ?";
+        let note: Option<(String, String)> = view.one(sql, [workspace.seq(slot)], |row| row.try_into())?;
+        let topic = note.map(|(key, opening)| relevance::topic(&key, &opening)).unwrap_or_default();
+        if terms.held.iter().any(|term| term.subject.in_notes > 0.0 && topic.contains(&term.term)) {
+            chapters[layout.chapter(slot)].relevance *= TOPIC_BONUS;
+        }
+    }
+    Ok(())
 }
 
 fn add_evidence(candidates: &mut [Candidate], workspace: &Workspace, terms: &Terms) {

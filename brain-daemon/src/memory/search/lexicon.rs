@@ -40,7 +40,7 @@ const PROGRAMMING: &str = "\
     follow function handle implement import improve input instead issue line list log main merge message \
     method miss module name none null number open option output pass problem project pull push read refactor \
     remove rename reproduce request result return revert review run script set setting short slow step stop \
-    string summarise summarize summary test true undo update value variable version wrong";
+    string summarise summarize summary test true undo update user value variable version wrong";
 
 /// Irregular forms that the stemmer does not map to their base form.
 const IRREGULAR: &str = "\

@@ -5,10 +5,15 @@ use super::period::Period;
 use super::words::{self, Kind, Term};
 use brain_proto::Timestamp;
 use brain_support::pattern;
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 /// A prompt of more than twice this is a pasted log or file, with the request at its start or end.
 const END_BYTES: usize = 128 << 10;
+/// Each term costs a look-up. Of a query with more, the most stressed are kept, and then names.
+const MAX_TERMS: usize = 2000;
+/// An earlier prompt is compared with the query only this far.
+const COMPARED_BYTES: usize = 8 << 10;
 /// A query of up to the first number of terms is a question, which one message answers. From the
 /// second, it is a task or a report, which a whole conversation matches.
 const QUESTION_TERMS: f32 = 8.0;
@@ -89,8 +94,10 @@ impl QueryTerm {
 }
 
 pub struct Query {
-    /// In the order of their first use.
+    /// In the order of their first use, unless there were too many.
     pub terms: Vec<QueryTerm>,
+    /// Every term, including those that are not looked up.
+    all: HashSet<Term>,
     pub period: Option<Period>,
     pub asks_when: bool,
     /// Whether the query is short. Speaker names and prefixes are matched only in short queries.
@@ -139,9 +146,14 @@ impl Query {
                 }
             });
         }
+        if terms.len() > MAX_TERMS {
+            terms.sort_by_key(|wanted| Reverse((wanted.is_in_title, wanted.uses.min(3), wanted.strength)));
+            terms.truncate(MAX_TERMS);
+        }
         let opening = text.trim_start().chars().take(16).collect::<String>().to_lowercase();
         Query {
             terms,
+            all: places.into_keys().collect(),
             period,
             is_question,
             asks_when: ASKS_WHEN.iter().any(|words| opening.starts_with(words)),
@@ -183,15 +195,14 @@ impl Query {
     /// Whether an earlier prompt says nothing that this one does not. In a statement, one new word
     /// may be the fact that is wanted. A question holds no such fact.
     pub fn is_restated_by(&self, prompt: &str) -> bool {
-        let own: HashSet<Term> = self.terms.iter().map(|wanted| wanted.term).collect();
         let mut its = HashSet::new();
-        words::scan(&prompt[..prompt.floor_char_boundary(END_BYTES)], |token| {
+        words::scan(&prompt[..prompt.floor_char_boundary(COMPARED_BYTES)], |token| {
             its.extend(
                 (strength(&token) > Some(Strength::Weak) && !words::is_filler(token.term))
                     .then_some(token.term),
             )
         });
-        let new = its.difference(&own).count();
+        let new = its.difference(&self.all).count();
         // "The code is 4417, right?" ends as a question, yet states a fact.
         let opens_asking = pattern!(
             r"^\s*(?i-u:(?:wh(?:at|en|ere|ich|o|y)|how|can|could|do|does|did|is|are|should|remind)\b)"

@@ -6,6 +6,7 @@
 //! part of them.
 
 use super::index::Posting;
+use super::words::{self, Kind, Term};
 
 /// The bar rises with the number of memories, since more of them give more matches by chance.
 const BAR_PER_LOG: f32 = 0.07;
@@ -20,6 +21,10 @@ const UNSEEN_MEMORIES: f32 = 20.0;
 const LOWEST_RARITY: f32 = 0.25;
 /// In a memory of more words than this, a word that occurs once counts for less.
 const SHORT_MEMORY: f32 = 40.0;
+
+/// A note's key and first words name its topic, so a prompt that shares one of them needs less else.
+pub const TOPIC_BONUS: f32 = 1.35;
+const TOPIC_WORDS: usize = 3;
 
 /// The memories that a match competes with: the notes, or else all of them.
 #[derive(Clone, Copy)]
@@ -56,4 +61,18 @@ pub fn prominence(posting: &Posting) -> f32 {
     let count = f32::from(posting.count);
     let length = (f32::from(posting.length) / SHORT_MEMORY).max(1.0);
     1.5 * count / (count + 0.125 + 0.375 * length)
+}
+
+/// The terms of a note's key and of its first words.
+pub fn topic(key: &str, opening: &str) -> Vec<Term> {
+    let mut terms = Vec::new();
+    let mut count = 0;
+    words::scan(opening, |token| {
+        if count < TOPIC_WORDS && !words::is_filler(token.term) {
+            terms.push(token.term);
+            count += usize::from(matches!(token.kind, Kind::Word | Kind::Name | Kind::Pair));
+        }
+    });
+    words::scan(key, |token| terms.push(token.term));
+    terms
 }

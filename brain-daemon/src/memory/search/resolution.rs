@@ -16,7 +16,9 @@ const REACH: i64 = 60;
 const SAME_SUBJECT: f32 = 0.3;
 /// Anything shorter announces a fix, and does not describe it.
 const MIN_BYTES: usize = 40;
+/// How much of one reply, and of all those in reach, is searched.
 const READ_BYTES: usize = 16 << 10;
+const TOTAL_BYTES: usize = 128 << 10;
 
 fn names_cause(text: &str) -> bool {
     pattern!(r"(?i-u:\b(?:caused?|because|culprit|due to|turn(?:s|ed) out|(?:bug|issue|problem|reason) (?:was|is))\b)|原因")
@@ -31,6 +33,7 @@ fn names_fix(text: &str) -> bool {
 /// The assistant's message, at or after `matched`, that best explains the outcome. `word_score`
 /// says how well a message's own words match the query.
 pub fn find(view: &View, matched: &Stored, word_score: impl Fn(i64) -> f32) -> Result<Option<i64>> {
+    let mut left = TOTAL_BYTES;
     let messages: Vec<(i64, bool, f32)> = view.all(
         "SELECT seq, iif(role = 'assistant', content, NULL) FROM memories
          WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position",
@@ -38,7 +41,8 @@ pub fn find(view: &View, matched: &Stored, word_score: impl Fn(i64) -> f32) -> R
         |row| {
             let reply = row.get_ref(1)?.as_str_or_null()?;
             let text = reply.filter(|text| text.len() >= MIN_BYTES).unwrap_or_default();
-            let text = &text[..text.floor_char_boundary(READ_BYTES)];
+            let text = &text[..text.floor_char_boundary(READ_BYTES.min(left))];
+            left -= text.len();
             Ok((row.get(0)?, reply.is_some(), f32::from(names_cause(text)) + f32::from(names_fix(text))))
         },
     )?;

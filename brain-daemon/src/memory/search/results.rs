@@ -2,21 +2,26 @@
 
 use super::candidates::{Found, Ranked, Search, search};
 use super::explain::{explain, rounded};
+use super::index::Reader;
 use super::layout::Kind;
 use super::query::Query;
 use super::selection::{Choice, Selection, Verdict};
-use super::{excerpt, resolution};
+use super::{excerpt, resolution, words};
+use crate::handler::limits::LABEL_BYTES;
 use crate::memory::given::{Audience, Listener};
 use crate::memory::models::vectors::{self, QueryEmbedding};
+use crate::memory::staleness::LineCache;
 use crate::memory::store::Stored;
 use crate::memory::workspace::Workspace;
-use crate::store::{Tx, View};
+use crate::store::{Json, Tx, View};
 use brain_proto::ops::{Category, Explanation, Memory};
 use brain_proto::{Result, Timestamp};
 use brain_support::redact::mask_label;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
+const SMALL_CATEGORY: usize = 5000;
 const DEFAULT_BUDGET: usize = 128 << 10;
 /// Without an explicit budget, notes are returned whole and messages are cut to this size.
 const MESSAGE_BYTES: usize = 2000;
@@ -37,6 +42,7 @@ pub struct RecallRequest {
     pub listener: Option<Listener>,
     pub within: Option<Range<Timestamp>>,
     pub explain: bool,
+    pub line_cache: Arc<LineCache>,
 }
 
 pub struct Hit {
@@ -58,7 +64,7 @@ pub fn explained(view: &View, request: &RecallRequest) -> Result<(Vec<Hit>, Opti
     let query = &Query::read(request.query.as_deref().unwrap_or_default(), view.now);
     let found = &match &request.query {
         Some(text) => ranked(view, &workspace, request, query, text)?,
-        None => newest(view, request)?,
+        None => newest(view, &workspace, request)?,
     };
     let audience = &Audience::of(view, &request.room, request.listener.as_ref())?;
     let choose = |is_automatic| Selection { view, request, query, found, is_automatic, audience }.choose();
@@ -73,8 +79,11 @@ pub fn explained(view: &View, request: &RecallRequest) -> Result<(Vec<Hit>, Opti
             "SELECT path, (SELECT name FROM memory_sessions WHERE id = ?2) FROM memory_files WHERE id = ?1";
         let (source, session_id) =
             view.one(sql, (stored.file, stored.session), |row| row.try_into())?.unwrap_or_default();
-        let cut = if verdict == Verdict::Resolution { resolution::excerpt } else { excerpt::best };
-        let mut content = cut(&stored.content, &found.weights, share.unwrap_or(default_size(&stored)));
+        let (text, size) = (&stored.content, share.unwrap_or(default_size(&stored)));
+        let mut content = match verdict {
+            Verdict::Resolution => resolution::excerpt(text, &found.weights, size),
+            _ => excerpt::best(excerpt::narrow(text, query, &found.weights, size), &found.weights, size),
+        };
         content.truncate(content.floor_char_boundary(share.unwrap_or(usize::MAX)));
         let mark = request.listener.as_ref().map(|listener| listener.mark(&stored));
         let memory = Memory {
@@ -154,7 +163,9 @@ fn ranked(
     )?;
     // If the query is exactly a note's key, that note comes first.
     let sql = "SELECT seq FROM memories WHERE room = ?1 AND key = ?2 AND session = 0 AND coalesce(?3 = category, 1)";
-    if let Some(named) = view.value::<i64>(sql, (&request.room, mask_label(text), category))? {
+    if text.len() <= LABEL_BYTES
+        && let Some(named) = view.value::<i64>(sql, (&request.room, mask_label(text), category))?
+    {
         let score = found.hits.first().map_or(1.0, |best| best.score);
         found.hits.retain(|hit| hit.seq != named);
         found.hits.insert(0, Ranked { score, ..Ranked::unscored(named, Kind::Note) });
@@ -162,13 +173,23 @@ fn ranked(
     Ok(found)
 }
 
-fn newest(view: &View, request: &RecallRequest) -> Result<Found> {
-    let hits = view.all(
-        "SELECT seq FROM memories WHERE room = ?1 AND coalesce(?2 = category, 1) ORDER BY updated_at DESC, seq DESC LIMIT ?3",
-        (&request.room, &request.category, request.limit as i64),
-        |row| Ok(Ranked::unscored(row.get(0)?, Kind::Message)),
-    )?;
-    Ok(Found::of(hits))
+fn newest(view: &View, workspace: &Workspace, request: &RecallRequest) -> Result<Found> {
+    let hit = |row: &rusqlite::Row| Ok(Ranked::unscored(row.get(0)?, Kind::Message));
+    let limit = request.limit as i64;
+    // Going back through the workspace by age would read all of it to find a small category.
+    if let Some(term) = request.category.as_deref().map(words::category_term) {
+        let reader = Reader::new(view, workspace, vec![term])?;
+        if reader.count(term)? <= SMALL_CATEGORY {
+            let members: Vec<i64> =
+                reader.postings(term)?.iter().map(|posting| workspace.seq(posting.slot)).collect();
+            let sql = "SELECT seq FROM memories WHERE seq IN (SELECT value FROM json_each(?))
+                       ORDER BY updated_at DESC, seq DESC LIMIT ?";
+            return view.all(sql, (Json(members), limit), hit).map(Found::of);
+        }
+    }
+    let sql = "SELECT seq FROM memories WHERE room = ?1 AND coalesce(?2 = category, 1)
+               ORDER BY updated_at DESC, seq DESC LIMIT ?3";
+    view.all(sql, (&request.room, &request.category, limit), hit).map(Found::of)
 }
 
 pub fn categories(view: &View, room: &str) -> Result<Vec<Category>> {

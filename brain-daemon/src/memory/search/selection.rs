@@ -22,6 +22,8 @@ const MAX_RUN_NOTES: usize = 2;
 const MAX_RESOLVED: usize = 10;
 /// How many more than were asked for are read, since stale ones change places.
 const SPARE: usize = 10;
+/// The search for usable hits ends after this many others have been read.
+const MAX_RULED_OUT: usize = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Verdict {
@@ -91,7 +93,7 @@ impl Selection<'_> {
             self.add_resolutions(&mut choices)?;
         }
         for choice in choices.iter_mut().filter(|choice| choice.verdict.is_chosen()) {
-            choice.staleness = staleness::of(self.view, &choice.stored)?;
+            choice.staleness = staleness::of(self.view, &choice.stored, &self.request.line_cache)?;
             choice.ranked.score *= choice.staleness.as_ref().map_or(1.0, Staleness::discount);
         }
         choices.sort_by(|a, b| b.ranked.score.total_cmp(&a.ranked.score));
@@ -117,6 +119,9 @@ impl Selection<'_> {
             let is_hopeless = self.is_automatic && ranked.relevance < 1.0;
             let is_shown = self.request.explain && choices.len() < enough;
             if !is_shown && (is_hopeless || (usable >= enough && !is_reserved)) {
+                continue;
+            }
+            if choices.len() - usable >= MAX_RULED_OUT && !is_reserved {
                 continue;
             }
             let Some(stored) = Stored::at(self.view, ranked.seq)? else { continue };

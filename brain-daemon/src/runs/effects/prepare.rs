@@ -109,7 +109,8 @@ pub async fn prepare(
     attempt.env = context.environment_in(&attempt.cwd, &installs, &attempt.env)?;
     context.keep_names_of_checkout(&mut attempt.env);
     if member.is_reviewer {
-        return std::fs::write(&attempt.prompt_file, review::prompt(&context.git, run).await?)
+        let rules = rules(context, run, attempt, review::work(&context.git, run).await?).await?;
+        return std::fs::write(&attempt.prompt_file, review::prompt(&context.git, run, rules).await?)
             .context("write the prompt");
     }
     if !member.read_only && !attempt.permissions.runs_any_command() {
@@ -133,20 +134,30 @@ pub async fn prepare(
         let task = format!("{}\n{}", member.task, member.scope.join(" "));
         background.memories = briefing::for_task(&context.app, &run.room, task).await;
     }
-    if run.settings.memory {
-        // Without a scope, it may work on any part of the goal.
-        let goal = if member.scope.is_empty() { run.task.as_str() } else { "" };
-        let text = format!("{}\n{goal}\n{}", member.task, assignment.text);
-        let paths = [member.scope.as_slice(), &background.work_so_far].concat();
-        let work = Work { text, paths, ..Work::default() };
-        background.rules = briefing::rules_for_task(&context.app, &run.room, work).await?;
-    }
+    // Without a scope, it may work on any part of the goal.
+    let goal = if member.scope.is_empty() { run.task.as_str() } else { "" };
+    let text = format!("{}\n{goal}\n{}", member.task, assignment.text);
+    let work =
+        Work { text, files: background.work_so_far.clone(), scopes: member.scope.clone(), ..Work::default() };
+    background.rules = rules(context, run, attempt, work).await?;
     if assignment.reason == Reason::Recover {
         let id = member.id.clone();
         background.handover = context.app.store.read(move |view| context::handover(view, &id)).await?;
     }
     std::fs::write(&attempt.prompt_file, prompt::for_attempt(run, index, assignment, &background))
         .context("write the prompt")
+}
+
+/// The rules section of the prompt. It is also saved apart, for a runner to repeat after a compaction.
+async fn rules(context: &RunContext, run: &Run, attempt: &AttemptSpec, work: Work) -> Result<Option<String>> {
+    if !run.settings.memory {
+        return Ok(None);
+    }
+    let rules = briefing::rules_for_task(&context.app, &run.room, work).await?;
+    if let Some(rules) = &rules {
+        std::fs::write(attempt.rules_file(), rules).context("write the rules")?;
+    }
+    Ok(rules)
 }
 
 async fn prepare_worktree(

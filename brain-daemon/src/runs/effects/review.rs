@@ -1,5 +1,6 @@
 //! Chooses the reviewer, shows it the change, and finds the author of each of its findings.
 
+use crate::memory::rules::Work;
 use crate::runs::runner_choice::RunnerAndModel;
 use crate::runs::state::prompt::{self, Diff};
 use crate::runs::state::{Run, RunnerRequest, ownership, review, verdict};
@@ -45,12 +46,18 @@ pub fn choose_runners(context: &RunContext, run: &Run) -> Result<Vec<RunnerAndMo
     Ok(vec![chosen])
 }
 
+/// What decides which rules the reviewer is given.
+pub async fn work(git: &Git, run: &Run) -> Result<Work> {
+    let files = git.changed_paths(&run.origin.base, &run.head).await?;
+    Ok(Work { text: run.task.clone(), files, ..Work::default() })
+}
+
 /// The reviewer reads all that would land, including the work of earlier runs that has not.
-pub async fn prompt(git: &Git, run: &Run) -> Result<String> {
+pub async fn prompt(git: &Git, run: &Run, rules: Option<String>) -> Result<String> {
     let base = &run.origin.base;
     let (patch, files) =
         tokio::try_join!(git.patch(base, &run.head, CONTEXT_LINES, &[]), git.changed_paths(base, &run.head))?;
-    Ok(prompt::review(run, &Diff { patch, ranges: vec![(base.clone(), run.head.clone())] }, &files))
+    Ok(prompt::review(run, &Diff { patch, ranges: vec![(base.clone(), run.head.clone())] }, &files, rules))
 }
 
 /// The review, and the index of each finding's author.

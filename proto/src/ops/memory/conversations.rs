@@ -12,11 +12,16 @@ pub struct MemoryConversation {
     pub session_id: String,
     /// The model has lost its context, so what it said and was given may be recalled again.
     pub compacted: Option<bool>,
+    /// With `compacted`, the files that the current turn has edited so far.
+    pub files: Option<Vec<String>>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ConversationRoom {
     pub room: String,
+    /// With `compacted`, the rules for the work in hand, as text for the model's context.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub rules: String,
 }
 
 /// Store consecutive messages of a past conversation.
@@ -29,6 +34,8 @@ pub struct ImportTranscript {
     pub messages: Vec<Turn>,
     /// The `position` in the reply for the messages before these.
     pub after: Option<u32>,
+    /// The conversation whose messages this one begins by repeating, under other ids.
+    pub forked_from: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -27,7 +27,7 @@ pub fn measure() {
                 requests.into_iter().map(|request| time(|| drop(shim.call(tool, request)))).collect();
             row(&format!("{label}, among {size}"), [50, 95].map(|percent| percentile(&times, percent)));
         };
-        for (words, label) in [(3, "3"), (12, "12"), (200, "200"), (2000, "2,000")] {
+        for (words, label) in [(3, "3"), (12, "12"), (200, "200"), (2000, "2,000"), (10_000, "10,000")] {
             report(
                 format!("`recall` of {label} words"),
                 "recall",

@@ -12,6 +12,7 @@ pub(super) fn read(line: &Value) -> Option<Entry> {
     Some(match item["type"].as_str().or(line["type"].as_str())? {
         "session_meta" => Entry {
             session: string(&item["id"]),
+            origin: string(&item["forked_from_id"]).or_else(|| string(&item["id"])),
             cwd: string(&item["cwd"]),
             is_subagent: item["source"].get("subagent").is_some(),
             ..Entry::default()

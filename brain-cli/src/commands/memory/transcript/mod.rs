@@ -23,6 +23,8 @@ const MAX_TOUCHED: usize = 50;
 #[derive(Default)]
 struct Entry {
     session: Option<String>,
+    /// For a line that describes a conversation: the one that it was forked from, or else itself.
+    origin: Option<String>,
     cwd: Option<String>,
     /// The whole transcript is of an agent that another agent prompted.
     is_subagent: bool,
@@ -39,6 +41,7 @@ pub struct Transcript<R> {
     /// The conversation's id and first working folder, once a line has given them.
     pub session: Option<String>,
     pub cwd: Option<String>,
+    pub forked_from: Option<String>,
     pub is_subagent: bool,
     pub damaged_lines: usize,
     pub bytes_read: u64,
@@ -55,6 +58,7 @@ impl<R: BufRead> Transcript<R> {
             line: Vec::new(),
             session: None,
             cwd: None,
+            forked_from: None,
             is_subagent: false,
             damaged_lines: 0,
             bytes_read: 0,
@@ -69,6 +73,9 @@ impl<R: BufRead> Transcript<R> {
             // The two formats have no type of line in common.
             let entry = claude::read(&line).or_else(|| codex::read(&line)).unwrap_or_default();
             self.session = self.session.take().or(entry.session);
+            // A fork names its parent, or else repeats the parent's own first line.
+            let parent = entry.origin.filter(|origin| Some(origin) != self.session.as_ref());
+            self.forked_from = self.forked_from.take().or(parent);
             self.cwd = self.cwd.take().or(entry.cwd);
             self.is_subagent |= entry.is_subagent;
             entry.edits.iter().for_each(|(file, code)| self.note_edit(file, code));

@@ -115,6 +115,13 @@ fn write_hooks(attempt: &AttemptSpec) -> Result<String> {
     if attempt.shared_folder {
         hooks["PreToolUse"] = on("Edit|Write|MultiEdit|NotebookEdit");
     }
+    // A compaction replaces the prompt with a summary. What this hook prints is added after it.
+    if attempt.rules_file().exists() {
+        let print =
+            shlex::try_join(["cat", &*attempt.rules_file().to_string_lossy()]).context("quote a path")?;
+        hooks["SessionStart"] =
+            json!([{ "matcher": "compact", "hooks": [{ "type": "command", "command": print }] }]);
+    }
     attempt.write("claude-settings.json", json!({ "hooks": hooks }).to_string())
 }
 

@@ -19,7 +19,7 @@ End your answer with one JSON object of this form and nothing after it, where ea
 {\"approve\": true or false, \"findings\": [{\"file\": PATH, \"line\": NUMBER, \"message\": TEXT}]}
 Approve only if you have no finding.";
 
-pub fn review(run: &Run, diff: &Diff, files: &[String]) -> String {
+pub fn review(run: &Run, diff: &Diff, files: &[String], rules: Option<String>) -> String {
     let authors: Vec<(usize, &RunAgent)> =
         run.members.iter().enumerate().filter(|(_, member)| !member.read_only).collect();
     let rest = authors.len().saturating_sub(MAX_AGENTS_SHOWN);
@@ -28,6 +28,7 @@ pub fn review(run: &Run, diff: &Diff, files: &[String]) -> String {
     paragraphs([
         "You review a change that coding agents have made. Your folder holds the result. Read as much of the project as you need, but change nothing.".into(),
         section("Task", &quote_under("The user asked:", &run.task, MAX_TASK_BYTES)),
+        rules.map(|rules| rules + "\nThey bind the agents too, so report a change that breaks one.").unwrap_or_default(),
         section("The agents", &paragraphs(described.chain(rest))),
         section("Checks and tests", &tests(run)),
         section("Your last review", &last_review(run)),
