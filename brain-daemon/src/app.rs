@@ -38,6 +38,7 @@ pub struct App {
     pub(crate) agent_limit: Limiter,
     /// Held while a landing or an undo changes a user's checkout.
     pub(crate) checkout_locks: KeyedLock<PathBuf>,
+    pub(crate) conflict_turns: runs::effects::landing::ConflictTurns,
     pub(crate) run_drivers: runs::driver::Drivers,
     pub(crate) budget_checks: runs::spending::BudgetChecks,
     /// Held while an ended run is reopened, undone or collected. Keyed by root run id.
@@ -75,6 +76,7 @@ impl App {
             agent_limit: Default::default(),
             checkout_locks: Default::default(),
             budget_checks: Default::default(),
+            conflict_turns: Default::default(),
             run_drivers: Default::default(),
             run_locks: Default::default(),
             daemon_settings: Default::default(),

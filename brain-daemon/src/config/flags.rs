@@ -119,8 +119,9 @@ impl From<GateOptions> for RunOptions {
 }
 
 impl From<CommitOptions> for RunOptions {
-    fn from(CommitOptions { squash, message }: CommitOptions) -> RunOptions {
-        RunOptions { squash: turns_on(squash), message, ..RunOptions::default() }
+    fn from(CommitOptions { squash, history, hooks, no_hooks, message }: CommitOptions) -> RunOptions {
+        let hooks = turns_on(hooks).or(turns_off(no_hooks));
+        RunOptions { squash: turns_on(squash), history, hooks, message, ..RunOptions::default() }
     }
 }
 
@@ -164,6 +165,8 @@ impl From<Pipeline> for RunOptions {
             review_with,
             review_rounds,
             approve_plan,
+            history,
+            hooks,
         } = pipeline;
         RunOptions {
             model,
@@ -186,6 +189,8 @@ impl From<Pipeline> for RunOptions {
             review_with,
             review_rounds,
             approve_plan,
+            history,
+            hooks,
             ..RunOptions::default()
         }
     }

@@ -11,7 +11,7 @@
 
 use super::validate;
 use brain_checks::Check;
-use brain_proto::ops::{Budget, CheckNetwork, Layout};
+use brain_proto::ops::{Budget, CheckNetwork, History, Layout};
 use brain_proto::{Result, Seconds};
 use brain_runners::Runner;
 use brain_sandbox::Backend;
@@ -166,6 +166,10 @@ run_options! {
         strict: bool => bool = false;
         /// Whether the result lands as a plain commit instead of a merge.
         squash: bool => bool = false;
+        /// What lands: a `merge`, or one commit for the `task` or for each `agent`. It beats `squash`.
+        history: History => Option<History> = None;
+        /// Whether the project's `pre-commit` and `commit-msg` hooks must accept what lands.
+        hooks: bool => Option<bool> = None;
         /// False keeps memories out of agents' prompts, and the run out of memory.
         memory: bool => bool = true;
         /// False skips the planner.
@@ -197,6 +201,10 @@ impl RunOptions {
             }
             weaker.cli = None;
             weaker.agent_cmd = None;
+        }
+        // `squash` and `history` are one choice too.
+        if self.squash.is_some() {
+            weaker.history = None;
         }
         add_up(&mut self.allow, &weaker.allow);
         add_up(&mut self.writable, &weaker.writable);

@@ -10,6 +10,7 @@
 //! | `new_errors` | Tells the errors that the agents caused from those of the base |
 //! | `base_versions` | Runs the checks again with the base's scripts, settings and tests |
 //! | `trial` | What candidate merges need besides: a deadline, and running a generator |
+//! | `hooks` | Runs the user's git hooks in the same checkout |
 //! | `result` | What it all adds up to |
 //! | `new_tests` | Afterwards, and with no say in the verdict, runs the new tests without the change |
 
@@ -18,6 +19,7 @@ mod base_versions;
 mod check_runner;
 mod checkout;
 mod evaluate;
+mod hooks;
 mod layer;
 mod new_errors;
 mod new_tests;
@@ -26,5 +28,6 @@ mod trial;
 
 pub use base_versions::restored;
 pub use check_runner::CheckRunner;
+pub use hooks::HookFailure;
 pub use result::{GateResult, Rules, Weakening};
 pub use trial::TrialLimits;

@@ -52,6 +52,7 @@ async fn adopt(app: &Arc<App>, id: &RunId) -> Result<()> {
 /// Ends a run that cannot be driven. Its worktrees are left as they are, for `unsaved_work` to save.
 pub(super) async fn give_up(app: Arc<App>, id: RunId, error: Error) {
     tracing::error!("cannot drive the run: {error}");
+    app.conflict_turns.release(&id);
     stop_agents(&app, &id).await;
     match load(&app, &id).await {
         Ok(run) if run.has_ended() => {}

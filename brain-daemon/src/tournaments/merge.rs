@@ -2,7 +2,7 @@
 
 use super::state::Tournament;
 use super::update;
-use crate::runs::effects::landing::{self, Change};
+use crate::runs::effects::landing::{self, Change, Commits};
 use crate::workspace::RunContext;
 use brain_git::{CommitId, Git};
 use brain_proto::{Error, Result, text};
@@ -15,16 +15,16 @@ pub async fn merge(context: &RunContext, tournament: &Tournament) -> Result<()> 
     let (chosen, (work, commit)) = chosen.ok_or_else(|| Error::internal("no entry was chosen"))?;
     let change = Change {
         commit: commit.clone(),
-        message: message(tournament, chosen),
+        commits: Commits::merge_of(commit, message(tournament, chosen)),
         must_gate: false,
-        task: &tournament.task,
+        task: tournament.task.clone(),
         checks_accepted: false,
         follows_branch: false,
     };
     let landed = landing::land(context, &tournament.target, &change).await;
-    let verified = landed.verified.unwrap_or(work.verified);
+    let verified = landed.found.verified.unwrap_or(work.verified);
     let recorded = update(&context.app, &tournament.id, move |tournament, _| {
-        landed.notes.iter().chain(&landed.settled_note()).for_each(|note| tournament.note(note));
+        landed.found.notes.iter().chain(&landed.settled_note()).for_each(|note| tournament.note(note));
         tournament.record_landing(landed.outcome, verified);
         Ok(())
     });

@@ -71,6 +71,7 @@ pub struct RunContext {
     instruction_files: OnceCell<Vec<String>>,
     /// Set once a ref keeps the base from `git gc`.
     kept_base: OnceCell<()>,
+    recent_subjects: OnceCell<String>,
     tree_size: OnceCell<u64>,
     tree_cache: trees::TreeCache,
 }
@@ -113,6 +114,7 @@ impl RunContext {
             sandboxes_checks: false,
             isolates_checks: false,
             cancellation: CancellationToken::new(),
+            recent_subjects: OnceCell::new(),
             tree_size: OnceCell::new(),
         })
     }
@@ -164,6 +166,25 @@ impl RunContext {
     pub async fn keep_base(&self, reference: &str) -> Result<()> {
         let keep = async || self.git.set_refs(&[(reference, &self.base)]).await;
         self.kept_base.get_or_try_init(keep).await.map(drop)
+    }
+
+    /// The subjects of the latest commits that people made, a line for each.
+    pub async fn recent_subjects(&self) -> Result<&str> {
+        let read = async || {
+            let log = [
+                "log",
+                "--max-count=50",
+                "--no-merges",
+                "--no-show-signature",
+                "--format=%ce %s",
+                &self.base,
+            ];
+            let log = self.git.run(log).await?;
+            let commits = log.lines().filter_map(|line| line.split_once(' '));
+            let by_people = commits.filter(|(committer, _)| *committer != brain_git::BRAIN_EMAIL);
+            Ok(by_people.map(|(_, subject)| subject).take(6).collect::<Vec<_>>().join("\n"))
+        };
+        self.recent_subjects.get_or_try_init(read).await.map(String::as_str)
     }
 
     /// The caches and installs of all of the run's worktrees. No agent's worktree can have this name.

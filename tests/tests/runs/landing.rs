@@ -44,7 +44,7 @@ fn what_cannot_land_exits_3_says_why_and_changes_nothing() {
         let output = run_during(
             &world,
             &format!("{meanwhile}; ({state}) > $WORLD/state"),
-            &["--check", "test ! -e poison"],
+            &["--check", "test ! -e poison", "--retries", "0"],
         )
         .exits(3)
         .says(why);

@@ -203,7 +203,7 @@ fn carry_questions(run: &mut Run, earlier: &Run, old: &RunAgent) {
 }
 
 /// The agent that continues `old`, with its conversation and its first task.
-fn successor(run: &Run, earlier: &Run, old: &RunAgent, work: follow_up::EarlierWork) -> RunAgent {
+fn successor(run: &Run, earlier: &Run, old: &RunAgent, mut work: follow_up::EarlierWork) -> RunAgent {
     let mut member = RunAgent {
         key: old.key.clone(),
         role: old.role.clone(),
@@ -213,6 +213,11 @@ fn successor(run: &Run, earlier: &Run, old: &RunAgent, work: follow_up::EarlierW
         conversation_spent: old.conversation_spent,
         ..RunAgent::new(&old.name, &work.task, old.runner.clone())
     };
+    work.is_carried = is_unlanded(earlier);
+    if work.is_carried {
+        member.passed = old.passed.clone();
+        member.commit_messages = old.commit_messages.clone();
+    }
     member.earlier = Some(work);
     if run.settings.shared != earlier.settings.shared {
         // Some CLIs find a conversation by its working folder.

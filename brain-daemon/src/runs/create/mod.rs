@@ -274,6 +274,8 @@ fn flag_needing_worktrees(request: &RunRequest) -> Option<&'static str> {
     let flags = [
         ("--no-land", request.no_land),
         ("--squash", request.flags.squash.is_some()),
+        ("--history", request.flags.history.is_some()),
+        ("--hooks", request.flags.hooks == Some(true)),
         ("--message", request.flags.message.is_some()),
     ];
     flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))

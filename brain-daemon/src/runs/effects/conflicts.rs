@@ -61,6 +61,40 @@ pub async fn report(
     Ok(())
 }
 
+/// The conflict of a run's whole result with its branch, for the agent that changed most of its files.
+pub async fn with_branch(
+    merger: &mut Merger<'_>,
+    run: &Run,
+    unsettled: &Unsettled,
+) -> Result<(MergeConflict, GateReport, Vec<merging::Settled>)> {
+    let (context, started_at, handover) =
+        (merger.context, Timestamp::now(), merger.hand_over(unsettled).await?);
+    let share =
+        |index: &usize| run.members[*index].all_files().filter(|file| handover.files.contains(file)).count();
+    let index = run.authors().into_iter().max_by_key(share).unwrap_or_default();
+    let (member, tip) = (&run.members[index], &unsettled.draft.sides.ours);
+    context.git.set_refs(&[(&prepared_ref(run, member), &handover.commit)]).await?;
+    let was_merging =
+        member.attempts.last().is_some_and(|attempt| attempt.reason == brain_proto::ops::Reason::Conflict);
+    let conflict = Conflict {
+        was_refused: was_merging && member.last_saved() != member.tip.as_deref(),
+        failed_trial: unsettled.failed_trial.clone(),
+        ..examine(context, run, tip, &run.head, &handover).await?
+    };
+    let errors = handover.files.iter().map(|file| GateError {
+        message: "merge conflict with the commits that the branch has gained".into(),
+        why: "it changed the file".into(),
+        ..error(run, index, &[], file, unsettled)
+    });
+    let report =
+        GateReport { conflict: true, ..GateResult::default().report(tip, errors.collect(), started_at) };
+    Ok((
+        MergeConflict { member: index, text: prompt::conflict(&conflict), files: handover.files },
+        report,
+        handover.settled,
+    ))
+}
+
 /// Whether this agent's resolution is likely to merge with those of the conflicts already `chosen`.
 async fn is_independent(
     context: &RunContext,

@@ -14,6 +14,7 @@ use brain_proto::{Error, Result, text};
 use futures_util::future::join_all;
 
 pub async fn finish(context: &RunContext, mut run: Run) {
+    context.app.conflict_turns.release(&run.id);
     if let Err(error) = free_worktrees(context, &mut run).await {
         run.has_unsaved_work = true;
         let status =
@@ -175,6 +176,8 @@ async fn changed_in_checkout(context: &RunContext, run: &Run) -> Result<Vec<Stri
     let git = &context.git;
     match &run.landing {
         _ if run.settings.shared || run.epoch > 0 => Ok(Vec::new()),
+        // It was gated and committed without the user's untracked files.
+        Some(landing) if landing.committed && run.origin.uncommitted => Ok(Vec::new()),
         Some(landing) if !landing.committed => git.changed_paths(&run.origin.base, &landing.before).await,
         _ => {
             git.changed_paths(

@@ -6,7 +6,6 @@ mod conflicts;
 pub mod destination;
 pub mod finish;
 mod heartbeat;
-mod history;
 pub mod integrate;
 pub mod landing;
 mod own_failures;

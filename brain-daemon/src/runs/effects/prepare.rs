@@ -130,6 +130,9 @@ pub async fn prepare(
         withheld: LeftOut::read(&context.kept_folder(&member.key)).withheld,
         ..Background::default()
     };
+    if !prompt::knows_its_task(member, assignment) && !member.read_only {
+        background.log = context.recent_subjects().await?.to_owned();
+    }
     if run.settings.memory && !prompt::knows_its_task(member, assignment) && !member.read_only {
         let task = format!("{}\n{}", member.task, member.scope.join(" "));
         background.memories = briefing::for_task(&context.app, &run.room, task).await;

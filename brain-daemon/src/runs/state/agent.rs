@@ -86,6 +86,18 @@ pub struct RunAgent {
     pub tip: Option<CommitId>,
     /// Its changes that have not passed the gate yet.
     pub deltas: Vec<Delta>,
+    /// Those that have passed and not landed, without their lists of files. They are blamed again if the
+    /// branch moves against them.
+    #[serde(default)]
+    pub passed: Vec<Delta>,
+    /// What it said that its work's commit should be called. The first is the subject.
+    #[serde(default)]
+    pub commit_messages: Vec<String>,
+    /// The `commit-msg` hook refused those, so the next message that it gives replaces them.
+    #[serde(default)]
+    pub must_reword: bool,
+    #[serde(default)]
+    pub has_reworded: bool,
     /// The repairs that it was given since its work last passed the gate.
     #[serde(default)]
     pub repairs: Vec<Repair>,
@@ -255,6 +267,10 @@ impl RunAgent {
             measured: false,
             tip: None,
             deltas: Vec::new(),
+            passed: Vec::new(),
+            commit_messages: Vec::new(),
+            must_reword: false,
+            has_reworded: false,
             repairs: Vec::new(),
             accepted: false,
             files: BTreeSet::new(),
@@ -368,6 +384,17 @@ impl RunAgent {
     /// The last commit that its worktree was saved in.
     pub fn last_saved(&self) -> Option<&str> {
         self.attempts.iter().rev().find_map(|attempt| attempt.commit.as_deref())
+    }
+
+    /// The files that it changed, including in earlier runs whose work lands with this one.
+    pub fn all_files(&self) -> impl Iterator<Item = &String> {
+        let earlier = self.earlier.iter().filter(|work| work.is_carried).flat_map(|work| &work.files);
+        self.files.iter().chain(earlier.filter(|file| !self.files.contains(*file)))
+    }
+
+    /// Records that its changes have passed the gate.
+    pub fn mark_passed(&mut self, deltas: Vec<Delta>) {
+        self.passed.extend(deltas.into_iter().map(|delta| Delta { changes: Vec::new(), ..delta }));
     }
 
     pub fn has_in_scope(&self, path: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Applies a finished attempt's result to the run.
 
 use super::closing::{self, Closing};
-use super::{AgentState, Assignment, Delta, Run, RunAgent, RunStage, RunnerRequest, blocked};
+use super::{AgentState, Assignment, Delta, Run, RunAgent, RunStage, RunnerRequest, blocked, commit_message};
 use brain_git::{CommitId, FileChange};
 use brain_process::End;
 use brain_proto::ops::{AgentOutcome, Reason};
@@ -122,7 +122,7 @@ fn finish(
     }
     let (name, summary) = (member.name.clone(), closing.summary.clone());
     let has_misplaced_outcome = closing.has_misplaced_outcome;
-    record_closing(member, &assignment, closing);
+    record_closing(member, &assignment, closing, !finished.changes.is_empty());
     if has_misplaced_outcome {
         run.note(format!(
             "{name} wrote an outcome other than `done`, but not as its last line, so that does not count."
@@ -165,11 +165,20 @@ fn finish(
     }
 }
 
-fn record_closing(member: &mut RunAgent, assignment: &Assignment, closing: Closing) {
+fn record_closing(member: &mut RunAgent, assignment: &Assignment, closing: Closing, has_changes: bool) {
     let is_repair = assignment.merge.is_some()
         || matches!(assignment.reason, Reason::Repair | Reason::Conflict)
         // It took over a repair from a conversation that crashed.
         || (assignment.reason == Reason::Recover && member.repairs.last().is_some_and(|it| it.result.is_none()));
+    if let Some(message) = &closing.commit_message {
+        if std::mem::take(&mut member.must_reword) {
+            member.commit_messages = vec![message.clone()];
+            member.has_reworded = true;
+        } else if has_changes && !is_repair {
+            // A repair is part of the same change, and no news to a reader of the log.
+            commit_message::add(&mut member.commit_messages, message);
+        }
+    }
     if is_repair {
         if member.answer.is_empty() {
             member.answer = closing.summary.clone();

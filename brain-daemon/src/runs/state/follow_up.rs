@@ -30,6 +30,8 @@ pub struct EarlierWork {
     /// The errors that the last gate gave it.
     pub errors: Vec<GateError>,
     pub is_unfinished: bool,
+    /// That work has not landed, and lands with the follow-up.
+    pub is_carried: bool,
     /// The commits before and after work of its that is not in the follow-up's start.
     pub left_out: Option<(CommitId, CommitId)>,
 }

@@ -98,13 +98,20 @@ pub fn accept(run: &mut Run) {
     let Some(batch) = run.batch.take() else { return };
     run.head = batch.commit;
     run.stage = RunStage::Working;
-    for index in batch.members {
-        run.members[index].accepted = true;
-        run.members[index].deltas.clear();
-        run.members[index].repairs.clear();
+    if let Some(sent_back) = &mut run.sent_back {
+        sent_back.rounds = batch.rounds;
     }
     run.last_passed = None;
-    run.members.iter_mut().flat_map(|member| &mut member.earlier).for_each(EarlierWork::mark_passed);
+    for (index, member) in run.members.iter_mut().enumerate() {
+        let mut deltas = member.earlier.iter().flat_map(|work| work.deltas.clone()).collect::<Vec<_>>();
+        member.earlier.iter_mut().for_each(EarlierWork::mark_passed);
+        if batch.members.contains(&index) {
+            member.accepted = true;
+            member.repairs.clear();
+            deltas.append(&mut member.deltas);
+        }
+        member.mark_passed(deltas);
+    }
 }
 
 fn send_conflicts(run: &mut Run, conflicts: Vec<MergeConflict>) {
@@ -126,6 +133,7 @@ fn send_conflicts(run: &mut Run, conflicts: Vec<MergeConflict>) {
 fn send_repairs(run: &mut Run, repairs: BTreeMap<usize, (String, Repair)>, failures: Vec<String>) {
     let Some(batch) = &mut run.batch else { return };
     let fixed_nothing = batch.rounds > 0
+        && !batch.failures.is_empty()
         && failures.len() >= batch.failures.len()
         && batch.failures.iter().all(|old| failures.contains(old));
     batch.stalled = if fixed_nothing { batch.stalled + 1 } else { 0 };

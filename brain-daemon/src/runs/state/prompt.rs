@@ -5,6 +5,7 @@ mod answers;
 mod conflict;
 mod follow_up;
 mod hunks;
+mod landing;
 mod markdown;
 mod planner;
 mod repair;
@@ -15,6 +16,7 @@ pub use answers::{TRY_AGAIN, exchange};
 pub use conflict::{Conflict, RESTORE_COMMAND, Resolution, conflict};
 pub use follow_up::follow_up;
 pub use hunks::Diff;
+pub use landing::hook_failed;
 pub use planner::{planner, replan};
 pub use repair::{FailedChecks, repair};
 pub use review::{findings, review};
@@ -38,6 +40,8 @@ pub struct Background {
     pub withheld: Vec<String>,
     pub memories: Option<String>,
     pub rules: Option<String>,
+    /// The subjects of the project's latest commits.
+    pub log: String,
     /// The commands that it may run; `None` if it may run any.
     pub allowed: Option<Vec<String>>,
 }
@@ -76,6 +80,9 @@ pub fn for_attempt(run: &Run, index: usize, assignment: &Assignment, background:
     parts.extend(
         background.handover.as_deref().map(|notes| format!("The notes that it left:\n{}", quote(notes))),
     );
+    if matches!(assignment.reason, Reason::Repair | Reason::Conflict | Reason::Recover) {
+        parts.push(landing::moved_branch(run));
+    }
     parts.push(assignment.text.clone());
     let is_resumed = knows_its_task(member, assignment);
     parts.push(answers::answers(run, index, is_resumed.then_some(&assignment.answers)));
@@ -85,6 +92,11 @@ pub fn for_attempt(run: &Run, index: usize, assignment: &Assignment, background:
         parts.push(format!("Your outcome is about your whole task, and was `{outcome}`. Keep it, unless you now finish that task."));
     }
     if !member.read_only {
+        parts.push(quote_under(
+            "The project's latest commit messages, for their style:",
+            &background.log,
+            1500,
+        ));
         parts.push(if is_resumed { answers::CLOSING.into() } else { answers::how_to_finish(run, index) });
     }
     paragraphs(parts) + "\n"

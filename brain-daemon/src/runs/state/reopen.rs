@@ -13,6 +13,7 @@ pub fn reopen(run: &mut Run) {
     run.is_set_aside = false;
     run.remove_ending_notes();
     run.epoch += 1;
+    run.sent_back.iter_mut().for_each(|sent_back| sent_back.rounds = 0);
     if run.stage == RunStage::Gating {
         run.stage = RunStage::Working;
     }

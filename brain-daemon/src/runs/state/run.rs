@@ -12,7 +12,7 @@ use crate::gate::Weakening;
 use crate::merging::Settled;
 use brain_checks::Check;
 use brain_git::{CommitId, SourceCheckout};
-use brain_proto::ops::{GateReport, MessageToUser, Pipeline, RunStatus, Stage};
+use brain_proto::ops::{GateReport, History, MessageToUser, Pipeline, RunStatus, Stage};
 use brain_proto::{AgentId, Error, Room, RunId, Timestamp, text};
 use brain_runners::{Runner, Usage};
 use serde::{Deserialize, Serialize};
@@ -106,6 +106,8 @@ pub struct Run {
     pub files: Vec<String>,
     pub stage: RunStage,
     pub landing: Option<Landing>,
+    /// Set once its landing has sent it back to work.
+    pub sent_back: Option<super::send_back::SentBack>,
     /// The user has asked to `land`, so no task or repair starts, and no agent or review holds it up.
     pub lands_as_is: bool,
     /// It ended only because of questions, unfinished work or a review.
@@ -256,6 +258,27 @@ impl Run {
 
     pub fn has_changes(&self) -> bool {
         !self.files.is_empty() || self.carries_earlier_work()
+    }
+
+    /// The agents whose work lands with the run, each after those that it built on.
+    pub fn authors(&self) -> Vec<usize> {
+        let has_changed = |index: &usize| {
+            !self.members[*index].read_only && self.members[*index].all_files().next().is_some()
+        };
+        let mut authors: Vec<usize> = (0..self.members.len()).filter(has_changed).collect();
+        // An agent that built on another's work finished after it, whatever their places in the list.
+        if self.members.iter().any(|member| !member.depends_on.is_empty()) {
+            authors.sort_by_key(|index| self.members[*index].passed.first().map(|work| work.at));
+        }
+        authors
+    }
+
+    pub fn history(&self) -> History {
+        self.settings.history.unwrap_or(if self.settings.squash { History::Task } else { History::Merge })
+    }
+
+    pub fn runs_hooks(&self) -> bool {
+        self.settings.hooks.unwrap_or(false)
     }
 
     pub fn is_salvaged(&self) -> bool {

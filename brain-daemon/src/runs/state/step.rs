@@ -2,7 +2,7 @@
 //! is recorded, so recovering from a crash is just another step.
 
 use super::{AgentState, Assignment, Batch, Goal, Run, RunAgent, RunStage, budget};
-use super::{plan_approval, questions, review, waiting};
+use super::{plan_approval, questions, review, send_back, waiting};
 use brain_proto::ops::{Attempt, Reason, RunStatus};
 use brain_proto::{Error, Timestamp, text};
 use std::collections::BTreeSet;
@@ -67,6 +67,7 @@ fn advance(run: &mut Run, now: Timestamp) -> Option<Intent> {
     if plan_approval::pause_to_ask(run, now) {
         return None;
     }
+    send_back::adopt_resolution(run);
     if !run.lands_as_is {
         questions::deliver_answers(run);
         if failed.is_empty() {
@@ -100,7 +101,8 @@ fn advance(run: &mut Run, now: Timestamp) -> Option<Intent> {
         return None;
     }
     if let Some(members) = ready_for_gate(run) {
-        let batch = run.batch.get_or_insert_with(|| Batch { commit: run.head.clone(), ..Batch::default() });
+        let first = Batch { commit: run.head.clone(), rounds: send_back::rounds(run), ..Batch::default() };
+        let batch = run.batch.get_or_insert(first);
         batch.members.extend(members);
         run.stage = RunStage::Gating;
         return Some(Intent::Integrate);

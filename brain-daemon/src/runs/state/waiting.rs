@@ -45,7 +45,7 @@ pub fn hold_repairs(
             member.outcome() == Some(AgentOutcome::Blocked) || (is_last_chance && member.is_unfinished());
         member.is_done()
             && run.tournament.is_none()
-            && (cannot_repair || run.is_asking(index) || run.lands_as_is)
+            && (cannot_repair || run.is_asking(index) || (run.lands_as_is && run.sent_back.is_none()))
     };
     let held: Vec<_> = repairs.extract_if(.., |index, _| must_wait(run, *index)).collect();
     let Some(batch) = &mut run.batch else { return repairs };

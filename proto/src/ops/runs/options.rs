@@ -145,7 +145,19 @@ pub struct CommitOptions {
     /// Land one ordinary commit instead of a merge of the agents' commits.
     #[arg(long)]
     pub squash: bool,
-    /// The landed commit's message [default: the task].
+    /// What lands: a merge of the agents' commits, or a straight line with one commit for the task or for each agent [default: merge].
+    #[arg(long, value_name = "merge|task|agent", conflicts_with = "squash")]
+    #[schemars(extend("x-unlisted" = true))]
+    pub history: Option<History>,
+    /// Run the project's pre-commit and commit-msg hooks on what lands.
+    #[arg(long)]
+    #[schemars(extend("x-unlisted" = true))]
+    pub hooks: bool,
+    /// Skip those hooks.
+    #[arg(long, conflicts_with = "hooks")]
+    #[schemars(extend("x-unlisted" = true))]
+    pub no_hooks: bool,
+    /// The landed commit's message [default: the agents' own, else the task].
     #[arg(long, short = 'm', value_name = "TEXT", allow_hyphen_values = true)]
     pub message: Option<String>,
 }
@@ -185,6 +197,10 @@ fn from_working_folder(path: &str) -> std::io::Result<String> {
 
 word_enum! {
     CheckNetwork { Host = "host", None = "none" }
+}
+
+word_enum! {
+    History { Merge = "merge", Task = "task", Agent = "agent" }
 }
 
 word_enum! {

@@ -73,6 +73,12 @@ pub struct Pipeline {
     /// True starts the agents only once the plan is approved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approve_plan: Option<bool>,
+    /// What lands: a `merge`, or one commit for the `task` or for each `agent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<super::History>,
+    /// True runs the project's `pre-commit` and `commit-msg` hooks on what lands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hooks: Option<bool>,
     pub phases: Vec<Phase>,
     /// Short for a single phase.
     #[serde(skip_serializing_if = "Vec::is_empty")]

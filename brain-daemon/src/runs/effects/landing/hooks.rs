@@ -1,0 +1,100 @@
+//! Runs the project's `pre-commit` hook on a run's whole change, and its `commit-msg` hook on each message.
+
+use super::commits::Commits;
+use super::result::Landed;
+use crate::gate::{GateResult, HookFailure};
+use crate::merging;
+use crate::runs::state::send_back::{self, SendBack};
+use crate::runs::state::{Run, commit_message, prompt};
+use crate::runs::target;
+use crate::workspace::RunContext;
+use brain_proto::ops::GateError;
+use brain_proto::{Error, Result, Timestamp, text};
+
+const PRE_COMMIT: &str = "pre-commit";
+const COMMIT_MSG: &str = "commit-msg";
+
+/// If the hooks accept the commits, returns a note. `commit-msg` may have edited their messages.
+pub async fn run(
+    context: &RunContext,
+    run: &Run,
+    commits: &mut Commits,
+) -> Result<Result<Option<String>, Box<Landed>>> {
+    let (git, started_at) = (&context.git, Timestamp::now());
+    let folder = git.hooks_folder().await?;
+    let names: Vec<&str> =
+        [PRE_COMMIT, COMMIT_MSG].into_iter().filter(|name| brain_git::has_hook(&folder, name)).collect();
+    if names.is_empty() {
+        return Ok(Ok(None));
+    }
+    let _turn = merging::lock_gate(context).await;
+    let mut runner = target::check_runner(context, &run.target()).await?;
+    let (base, head) = (&run.origin.base, &run.head);
+    if names.contains(&PRE_COMMIT) {
+        match runner.run_pre_commit(&folder, base, head).await? {
+            Ok(tree) if tree == git.tree_of(head).await? => {}
+            Ok(tree) => {
+                let files = text::list(git.changed_paths(head, &tree).await?, 8);
+                let mut landed =
+                    Landed::refused(Error::conflict(format!("the `{PRE_COMMIT}` hook changes {files}")));
+                if send_back::is_possible(run) {
+                    let commit =
+                        git.commit(&tree, &[head], "Brain", "Apply the pre-commit hook's changes").await?;
+                    git.set_refs(&[(&format!("refs/brain/{}/hook.{}", run.id, run.epoch), &commit)]).await?;
+                    landed.send_back = Some(SendBack::HookEdits { commit, files });
+                }
+                return Ok(Err(Box::new(landed)));
+            }
+            Err(failure) => {
+                let authors = run.authors();
+                let is_named = |index: &usize| {
+                    run.members[*index].all_files().any(|file| failure.output.contains(file.as_str()))
+                };
+                let author =
+                    authors.iter().copied().find(is_named).or(commit_message::main_author(run, &authors));
+                return Ok(Err(rejection(run, author, None, failure, started_at)));
+            }
+        }
+    }
+    for planned in commits.planned.iter_mut().filter(|_| names.contains(&COMMIT_MSG)) {
+        match runner.run_commit_msg(&folder, base, head, &planned.message).await? {
+            Ok(message) => planned.message = message,
+            Err(failure) => {
+                return Ok(Err(rejection(run, planned.author, Some(&planned.message), failure, started_at)));
+            }
+        }
+    }
+    Ok(Ok(Some(format!("The project's hooks passed: {}.", names.join(", ")))))
+}
+
+/// `message` is set if that is what was refused.
+fn rejection(
+    run: &Run,
+    author: Option<usize>,
+    message: Option<&str>,
+    failure: HookFailure,
+    started_at: Timestamp,
+) -> Box<Landed> {
+    let hook = if message.is_some() { COMMIT_MSG } else { PRE_COMMIT };
+    let author = author.filter(|_| failure.has_run && send_back::is_possible(run));
+    let said = text::headline(&failure.output, 200);
+    let mut landed = Landed::refused(Error::conflict(format!(
+        "the `{hook}` hook {}: {said} (see {}; --no-hooks skips the hooks)",
+        failure.end,
+        failure.log.display()
+    )));
+    let error = GateError {
+        message: text::clip(&failure.output, 2000),
+        check: hook.into(),
+        agents: run.names(author),
+        why: "the hook refuses its commit".into(),
+        ..GateError::default()
+    };
+    landed.found.gates.push(GateResult::default().report(&run.head, vec![error], started_at));
+    landed.send_back = author.map(|member| SendBack::Hook {
+        member,
+        text: prompt::hook_failed(hook, message, &failure.output, &failure.log),
+        needs_message: message.is_some(),
+    });
+    Box::new(landed)
+}
