@@ -10,7 +10,7 @@ fn log(world: &World) -> String {
 
 fn hook(world: &World, path: &str, body: &str) {
     world.write(path, format!("#!/bin/sh\n{body}\n"));
-    world.sh(&format!("chmod +x {path}"));
+    world.sh(&format!("chmod +x '{path}'"));
 }
 
 #[test]
