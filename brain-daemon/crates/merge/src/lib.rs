@@ -28,6 +28,8 @@ use std::ops::Range;
 pub const MAX_CANDIDATES: usize = 4;
 /// The largest version of a file that is merged.
 pub const MAX_BYTES: usize = 1 << 20;
+/// Merging recurses as deeply as a file is nested. At the limit on that, an unoptimised build needs 2 MiB.
+const STACK_BYTES: usize = 16 << 20;
 
 /// The three versions of a file.
 #[derive(Debug, Clone, Copy)]
@@ -141,11 +143,17 @@ impl fmt::Display for Reason {
 }
 
 /// Merges a file that both sides changed or added. It uses only the processor, for milliseconds as
-/// a rule and for seconds at the limits, so async code should call it on a blocking thread.
+/// a rule and for seconds at the limits, so async code should call it on a blocking thread. It brings its
+/// own stack.
 pub fn settle(conflict: Conflict, labels: Labels) -> Settlement {
     let kind = Kind::of(conflict.path);
-    let found = Format::of(conflict.path).ok_or(Reason::UnknownFormat).and_then(|(format, _)| {
+    let search = || {
+        let (format, _) = Format::of(conflict.path).ok_or(Reason::UnknownFormat)?;
         search::search(format, &Versions::decode([conflict.base, conflict.ours, conflict.theirs])?, labels)
+    };
+    let found = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, search);
+        thread.map_err(|_| Reason::TooLarge)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
     let (candidates, partial, reason) = match found {
         Ok(Found::Candidates(candidates)) => (candidates, None, None),

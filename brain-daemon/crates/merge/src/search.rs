@@ -41,6 +41,9 @@ pub fn search(format: Format, versions: &Versions, labels: Labels) -> Result<Fou
     if !candidates.is_empty() {
         return Ok(Found::Candidates(candidates));
     }
+    if search.fuel.is_empty() {
+        return Err(Reason::TooLarge);
+    }
 
     // The tree is stricter than git in places. With git's clean hunks applied, only its conflicts count.
     let narrowed = Some(hunks.narrowed()).filter(|texts| hunks.has_conflict() && *texts != versions.texts);

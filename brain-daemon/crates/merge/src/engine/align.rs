@@ -1,8 +1,9 @@
 //! Finds each item of the base in one side's version of a list: by its key, then by its content,
-//! then by similarity.
+//! then by similarity or by its head.
 
 use super::Engine;
 use super::list::List;
+use crate::rules::head;
 use crate::tree::{Node, Style};
 use crate::{BASE, diff};
 use std::collections::{HashMap, HashSet};
@@ -93,10 +94,19 @@ impl Engine<'_> {
             });
         }
         let is_data = self.trees[side].format.is_data();
+        let heads = [(BASE, old), (side, new)].map(|(version, indices)| {
+            let head =
+                |index: &usize| Some((*index, head(&self.trees[version], &list.item(version, *index).node)?));
+            unique(indices.iter().filter(|_| list.node.style == Style::Statements).filter_map(head))
+        });
         let row = |index: &usize| {
             let (node, identity) = (&list.item(BASE, *index).node, &list.identities[BASE][*index]);
             let words = self.words(BASE, node);
             let wrapped = self.best_inside(node, side, &blocks);
+            let has_same_head = |new: usize| {
+                let head = head(&self.trees[BASE], node);
+                head.is_some_and(|head| heads[0].contains_key(head) && heads[1].get(head) == Some(&new))
+            };
             let score = |(index, new_words)| {
                 let (new_node, new_identity) = (&list.item(side, index).node, &list.identities[side][index]);
                 let similarity = self.similarity(&words, new_words);
@@ -130,7 +140,7 @@ impl Engine<'_> {
                     }
                     _ if similarity >= EDITED && !is_same_kind => similarity / 2.0,
                     _ if similarity >= EDITED => similarity,
-                    _ if is_contained() => EDITED,
+                    _ if is_contained() || has_same_head(index) => EDITED,
                     _ => 0.0,
                 }
             };

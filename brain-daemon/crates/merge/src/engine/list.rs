@@ -9,6 +9,9 @@ use crate::{BASE, OURS, THEIRS};
 use std::collections::HashMap;
 use std::ops::Range;
 
+/// The longest list that is merged if both sides changed it. A diff cannot be stopped once it has begun.
+const MAX_ITEMS: usize = 20_000;
+
 /// Some items of one version, with the stretch of its text that they and their white space fill.
 #[derive(Clone, Default)]
 pub struct View<'n> {
@@ -114,6 +117,9 @@ impl<'a> Engine<'a> {
     pub(super) fn list<'n>(&mut self, node: &'n Node, views: [Option<View<'n>>; 3], shifts: &Shifts<'a>) {
         let has_base = views[BASE].is_some();
         let views = views.map(Option::unwrap_or_default);
+        if views.iter().any(|view| view.items.len() > MAX_ITEMS) {
+            return self.fuel.burn(usize::MAX);
+        }
         let identities = [BASE, OURS, THEIRS].map(|side| {
             self.fuel.burn(20 * views[side].items.len());
             views[side].items.iter().map(|item| Identity::of(&self.trees[side], node, item)).collect()

@@ -23,7 +23,7 @@ pub use output::Output;
 use crate::rules::calls::Calls;
 use crate::rules::values;
 use crate::tree::{Item, Node, Style, Tree};
-use crate::{BASE, OURS, THEIRS};
+use crate::{BASE, OURS, THEIRS, other};
 use list::View;
 use output::Shifts;
 use std::cell::Cell;
@@ -158,6 +158,9 @@ impl<'a> Engine<'a> {
             [false, false] if nodes.are_alike() && base.style != Style::Leaf => {
                 return self.children(nodes, shifts);
             }
+            _ if let Some(side) = [OURS, THEIRS].into_iter().find(|side| includes_other(nodes, *side)) => {
+                return self.copy_node(side, versions[side], shifts);
+            }
             [true, true] => false,
             [true, false] => self.followed(versions, OURS, shifts),
             [false, true] => self.followed(versions, THEIRS, shifts),
@@ -211,6 +214,19 @@ impl<'a> Engine<'a> {
             self.copy_node(self.shown, node, shifts);
         }
     }
+}
+
+/// Whether `side` made the very change that the other made to a node's parts, and more besides.
+fn includes_other(nodes: Nodes, side: usize) -> bool {
+    let [Some(base), Some(own), Some(other)] = [BASE, side, other(side)].map(|side| nodes.all()[side]) else {
+        return false;
+    };
+    let has_same_parts = |node: &Node| node.style == Style::Fixed && node.items.len() == base.items.len();
+    let mut parts = base.items.iter().zip(&own.items).zip(&other.items);
+    nodes.are_alike()
+        && has_same_parts(own)
+        && has_same_parts(other)
+        && parts.all(|((base, own), other)| [base.hash(), own.hash()].contains(&other.hash()))
 }
 
 /// A paragraph with its words in place of its lines.

@@ -10,7 +10,20 @@ pub mod values;
 
 pub use code_names::mentions;
 
-use crate::tree::Node;
+use crate::tree::{Node, Tree};
+
+/// What a statement is still known by when most of it has changed: the condition of an `if`, or the
+/// function that it calls, with its opening bracket.
+pub fn head<'a>(tree: &Tree<'a>, statement: &Node) -> Option<&'a str> {
+    let node = expression(statement);
+    match node.kind {
+        "if_statement" | "if_expression" => Some(tree.text(node.field("condition")?)),
+        "call" | "call_expression" | "chain" => {
+            Some(&tree.source[node.range.start..arguments(node)?.range.start])
+        }
+        _ => None,
+    }
+}
 
 fn is_string(node: &Node) -> bool {
     node.kind.contains("string") || node.kind.ends_with("_scalar")

@@ -123,6 +123,33 @@ fn a_change_follows_code_into_a_new_block() {
 }
 
 #[test]
+fn a_statement_is_known_by_its_condition_or_its_function() {
+    assert_merges(
+        "a.go",
+        &[
+            "package a\nfunc f() {\n\t«if x := find(a, b, c); ¦x := find(a, b, c)\n\tif ¦if x := find(a, b, c); ¦x := find(a, b, c)\n\tif »x != nil {\n«¦\t\tone(two, three, four, five, six, seven)\n¦¦\t\tone(two, three, four, five, six, seven)\n»\t\tuse(x)\n«¦¦\t\tdone()\n¦\t\tdone()\n»\t}\n}\n",
+        ],
+    );
+    assert_merges(
+        "a.py",
+        &[
+            "def f():\n    send(«old¦first, second, third¦old¦first, second, third»«¦¦, retry=True¦, retry=True»)\n",
+        ],
+    );
+    super::assert_disagree("a.py", &["def f():\n    send(«old¦first, second, third¦one, two, three»)\n"]);
+}
+
+#[test]
+fn a_side_that_made_the_others_change_and_more_is_taken() {
+    assert_merges(
+        "a.ts",
+        &[
+            "x = «old¦now¦now¦now» ? kept.value : «none¦late ? kept.value : none¦none¦late ? kept.value : none»;\n",
+        ],
+    );
+}
+
+#[test]
 fn two_additions_to_a_returned_value_are_made_in_turn() {
     assert_merges(
         "a.py",

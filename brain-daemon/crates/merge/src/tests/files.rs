@@ -114,8 +114,27 @@ fn size_and_nesting_past_the_limits_are_refused() {
     for path in ["a.json", "a.py", "a.ts", "a.yaml"] {
         assert_eq!(settle_case(path, &nested(5_000)).reason, Some(Reason::TooLarge), "{path}");
     }
-    assert_eq!(settle_case("a.json", &nested(190)).reason, None);
     let indented: String = (0..400).map(|depth| format!("{}a:\n", " ".repeat(depth))).collect();
     assert_eq!(settle_case("a.yaml", &format!("{indented}«¦b: 1\n¦c: 1\n»")).reason, Some(Reason::TooLarge));
     assert_eq!(settle_case("a.md", &format!("{}«¦- b\n¦- c\n»", indented.replace("a:", "- a"))).reason, None);
+}
+
+#[test]
+fn nesting_overflows_neither_a_small_stack_nor_a_grammar() {
+    let nested = format!("{}«¦1¦2»{}\n", "[".repeat(190), "]".repeat(190));
+    let thread = std::thread::Builder::new().stack_size(128 << 10);
+    assert_eq!(thread.spawn(move || settle_case("a.json", &nested).reason).unwrap().join().unwrap(), None);
+    for indentation in [" ", " \\\n"] {
+        let mut blocks: String =
+            (0..520).map(|depth| format!("{}if a:\n", indentation.repeat(depth))).collect();
+        blocks += &format!("{}f('a'«¦, b¦, c»)\n", indentation.repeat(520));
+        assert_eq!(settle_case("a.py", &blocks).reason, Some(Reason::TooLarge));
+    }
+}
+
+#[test]
+fn a_very_long_list_is_refused_only_if_both_sides_changed_it() {
+    let line = "a ".repeat(20_001);
+    assert_eq!(settle_case("a.md", &format!("{line}«¦B is.¦C is.»\n")).reason, Some(Reason::TooLarge));
+    assert_eq!(settle_case("a.md", &format!("{line}\n\n- a\n«¦- b\n¦- c\n»")).reason, None);
 }

@@ -14,7 +14,7 @@ use crate::format::Format;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-/// The deepest nesting that is merged. It keeps recursion within a thread's default stack.
+/// The deepest nesting that is merged. It bounds every recursion.
 pub const MAX_DEPTH: usize = 200;
 
 /// The most tokens, words and other nodes in a version. It bounds the memory that a merge takes.

@@ -3,6 +3,7 @@
 use super::{MAX_DEPTH, starts_line, trimmed};
 use crate::Reason;
 use crate::format::Format;
+use std::collections::HashSet;
 use std::ops::{ControlFlow, Range};
 use std::sync::LazyLock;
 use tree_sitter::{Language, ParseOptions, ParseState, Parser, TreeCursor};
@@ -87,6 +88,9 @@ pub fn parse(format: Format, source: &str) -> Result<Parsed, Reason> {
     {
         return Err(Reason::TooLarge);
     }
+    if format == Format::Python && has_too_many_indentations(source) {
+        return Err(Reason::TooLarge);
+    }
     let language = grammar(format);
     let tree = run_parser(language, source, matches!(format, Format::Json | Format::Rust))?;
     let reader = Reader { format, source, language };
@@ -104,6 +108,15 @@ pub fn parse(format: Format, source: &str) -> Result<Parsed, Reason> {
         return Err(Reason::DoesNotParse);
     }
     Ok(root)
+}
+
+/// Python's grammar aborts the process some hundreds of blocks deep, before any depth can be measured.
+/// Each of those blocks has an indentation of its own.
+fn has_too_many_indentations(source: &str) -> bool {
+    let joined = source.replace("\\\r\n", "").replace("\\\n", "");
+    let indentation = |line: &'_ str| line.len() - line.trim_start_matches([' ', '\t', '\x0c']).len();
+    let indentations = joined.split(['\n', '\r']).map(|line| &line[..indentation(line)]);
+    indentations.collect::<HashSet<_>>().len() > MAX_DEPTH
 }
 
 /// With `keeps_errors`, the caller decides which errors are only gaps in the grammar.

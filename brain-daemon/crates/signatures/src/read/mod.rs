@@ -19,6 +19,13 @@ const MAX_BYTES: usize = 2 << 20;
 const MAX_DEPTH: usize = 400;
 const WHOLE_FILE: Range<usize> = 0..usize::MAX;
 
+/// Python's grammar aborts the process some hundreds of blocks deep, and each block is indented differently.
+fn has_too_many_indentations(source: &str) -> bool {
+    let joined = brain_support::pattern!(r"\\\r?\n").replace_all(source, "");
+    let indentations = brain_support::pattern!(r"(?mR)^[ \t\f]+").find_iter(&joined);
+    indentations.map(|found| found.as_str()).collect::<HashSet<_>>().len() > MAX_DEPTH / 2
+}
+
 /// Returns `None` if the language is unsupported, or the file is too large or too deeply nested.
 pub fn read(path: &str, source: &str) -> Option<Module> {
     if source.len() > MAX_BYTES {
@@ -26,6 +33,9 @@ pub fn read(path: &str, source: &str) -> Option<Module> {
     }
     let language = Language::of(path)?;
     let source = source.trim_start_matches('\u{feff}');
+    if language == Language::Python && has_too_many_indentations(source) {
+        return None;
+    }
     let grammar = match language {
         Language::TypeScript if !path.ends_with('x') => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
         Language::TypeScript | Language::JavaScript => tree_sitter_typescript::LANGUAGE_TSX,
@@ -112,4 +122,10 @@ impl Import {
     fn everywhere(name: &str, route: Route, is_reexported: bool) -> Import {
         Import { name: name.to_owned(), route, scope: WHOLE_FILE, is_reexported }
     }
+}
+
+#[test]
+fn python_that_would_abort_its_grammar_is_not_read() {
+    let blocks: String = (0..520).map(|depth| format!("{}if 'a':\n", " ".repeat(depth))).collect();
+    assert!(read("a.py", &blocks).is_none());
 }
