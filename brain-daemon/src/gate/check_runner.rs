@@ -3,7 +3,6 @@
 
 use super::alone::{self, Retry};
 use super::checkout::{Doubts, GateCheckout};
-use super::trial::TrialLimits;
 
 use crate::workspace::activity::{self, Company, Reservation};
 use crate::workspace::dependencies::{INSTALL_WORKTREE, MAX_LOG_BYTES, SetupFailure};
@@ -57,7 +56,8 @@ pub struct CheckRunner<'a> {
     trees: HashMap<CommitId, TreeId>,
     /// A commit that the user's folder holds right now, and that is checked there.
     in_place: Option<CommitId>,
-    pub limits: TrialLimits,
+    /// An agent is waiting for the result, so a check that failed cannot wait for the agents to end.
+    pub has_waiting_agent: bool,
 }
 
 impl<'a> CheckRunner<'a> {
@@ -72,7 +72,7 @@ impl<'a> CheckRunner<'a> {
             checkout: GateCheckout::new(context, WORKTREE, Vec::new()),
             trees: HashMap::new(),
             in_place: None,
-            limits: TrialLimits::default(),
+            has_waiting_agent: false,
         })
     }
 
@@ -108,7 +108,7 @@ impl<'a> CheckRunner<'a> {
             checkout: GateCheckout::new(context, &name, more_files.await?),
             trees: HashMap::new(),
             in_place: None,
-            limits: self.limits,
+            has_waiting_agent: self.has_waiting_agent,
         })
     }
 
@@ -134,7 +134,7 @@ impl<'a> CheckRunner<'a> {
             checkout: GateCheckout::new(self.context, WORKTREE, Vec::new()),
             trees: HashMap::new(),
             in_place: None,
-            limits: self.limits,
+            has_waiting_agent: self.has_waiting_agent,
         };
         runner.checkout.declared_only = true;
         // The two runners use one checkout.
@@ -239,7 +239,7 @@ impl<'a> CheckRunner<'a> {
         if !self.is_in_place(commit) && self.checkout.prepare(commit).await?.is_err() {
             return Ok(first);
         }
-        let is_on_request = self.in_place.is_some() || self.limits.has_waiting_agent;
+        let is_on_request = self.in_place.is_some() || self.has_waiting_agent;
         let Some(reservation) = alone::wait(self.context, &first, company, is_on_request).await? else {
             return Ok(CheckResult { retry: (!is_on_request).then_some(Retry::NeverAlone), ..first });
         };
@@ -308,7 +308,7 @@ impl<'a> CheckRunner<'a> {
                 &check.command,
                 &tree.join(&check.folder).components().collect::<PathBuf>(),
                 env,
-                self.limits.shorten(self.timeout.limit())?,
+                self.timeout.limit(),
             )
         };
         self.checkout.touch();
@@ -322,7 +322,6 @@ impl<'a> CheckRunner<'a> {
             }
             exit = context.run(&keeper, &spec).await?;
         }
-        self.limits.refuse_cut_short(&exit.end)?;
         let (mut rewritten, mut reports) = (Vec::new(), Vec::new());
         if !self.is_in_place(commit) && self.checkout.worktree.exists() {
             rewritten = self.checkout.worktree.rewritten_files(commit).await?;

@@ -30,4 +30,3 @@ pub use base_versions::restored;
 pub use check_runner::CheckRunner;
 pub use hooks::HookFailure;
 pub use result::{GateResult, Rules, Weakening};
-pub use trial::TrialLimits;

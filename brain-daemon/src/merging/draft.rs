@@ -1,5 +1,6 @@
 //! Git's merge of two commits, with each file that needs more sorted by what can be done for it.
 
+use super::markers::{has_markers, take_side};
 use super::regenerate::{Generated, Generators};
 use super::settled::conflict_key;
 use crate::config::run_options::RunSettings;
@@ -10,6 +11,7 @@ use brain_git::{CommitId, FileChange, Git, ObjectId, TextConflict, TreeId};
 use brain_merge::{Conflict, Kind, Labels};
 use brain_proto::Result;
 use brain_support::blocking;
+use std::collections::BTreeSet;
 
 /// A merge with more conflicted files than this goes to an agent as git left it.
 const MAX_FILES: usize = 100;
@@ -25,7 +27,24 @@ pub struct Sides {
     pub theirs: CommitId,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Ours,
+    Theirs,
+}
+
+impl Side {
+    pub const BOTH: [Side; 2] = [Side::Ours, Side::Theirs];
+}
+
 impl Sides {
+    pub(super) fn get(&self, side: Side) -> &CommitId {
+        match side {
+            Side::Ours => &self.ours,
+            Side::Theirs => &self.theirs,
+        }
+    }
+
     /// Two commits with a history in common.
     pub async fn of(git: &Git, ours: &CommitId, theirs: &CommitId) -> Result<Sides> {
         let base = git.command(["merge-base", ours, theirs]).id().await?;
@@ -73,8 +92,8 @@ pub(super) fn needs_check(path: &str) -> bool {
     !Kind::of(path).is_safe_unchecked()
 }
 
-pub fn has_markers(text: &str) -> bool {
-    text.lines().any(|line| line.starts_with("<<<<<<<"))
+pub(super) fn is_prose(path: &str) -> bool {
+    Kind::of(path) == Kind::Prose
 }
 
 impl Draft {
@@ -118,6 +137,16 @@ impl Draft {
     /// Whether git's merge is the result.
     pub fn is_clean(&self) -> bool {
         self.files.is_empty() && self.generated.is_empty() && self.left.is_empty()
+    }
+
+    /// Every file for which git's merge is not the result.
+    pub(super) fn conflicted_paths(&self) -> BTreeSet<String> {
+        let (files, left) = (self.files.iter().map(|it| &it.path), self.left.iter().map(|it| &it.path));
+        files.chain(left).chain(self.generated.iter().map(|it| &it.path)).cloned().collect()
+    }
+
+    pub(super) fn is_prose(&self) -> bool {
+        self.generated.is_empty() && self.conflicted_paths().iter().all(|path| is_prose(path))
     }
 
     /// Each side's change to the files that are `wanted`, that both have, and that they changed differently.
@@ -170,7 +199,7 @@ impl Draft {
 
     async fn may_merge(&self, context: &RunContext, conflict: &TextConflict) -> Result<bool> {
         // Two documents of one name are rivals, and no check would notice that both were kept.
-        if conflict.base.is_none() && Kind::of(&conflict.path) == Kind::Prose {
+        if conflict.base.is_none() && is_prose(&conflict.path) {
             return Ok(false);
         }
         // A merge driver that fails without writing markers has declined to merge the file.
@@ -205,14 +234,19 @@ impl Draft {
     }
 }
 
-/// The candidates that keep both sides' tests, and the partly merged file if there are none.
+/// The candidates, or else the partly merged file, that keep both sides' tests.
 fn make_candidates(path: &str, [base, ours, theirs]: [&[u8]; 3]) -> (Vec<String>, Option<String>) {
     let settlement = brain_merge::settle(Conflict { path, base, ours, theirs }, LABELS);
     let versions = [base, ours, theirs].map(String::from_utf8_lossy);
+    let keeps = |merges: &[&str]| keeps_tests(path, versions.each_ref().map(|it| it.as_ref()), merges);
     let candidates = settlement.candidates.into_iter().map(|candidate| candidate.text);
-    let candidates =
-        candidates.filter(|text| keeps_tests(path, versions.each_ref().map(|it| it.as_ref()), text));
-    (candidates.collect(), settlement.partial.map(|partial| partial.text))
+    let partial = settlement.partial.map(|partial| partial.text);
+    (
+        candidates.filter(|text| keeps(&[text.as_str()])).collect(),
+        partial.filter(|text| {
+            keeps(&Side::BOTH.map(|side| take_side(text, side)).each_ref().map(String::as_str))
+        }),
+    )
 }
 
 /// Each file is its number of candidates, and whether its choice is likely to matter. Those move
@@ -243,4 +277,22 @@ fn sources_are_varied_before_tests_and_trials_are_few() {
         [[0, 0, 0], [1, 0, 1], [1, 0, 2], [1, 0, 0]]
     );
     assert_eq!(choices(&[(4, true); 50]).len(), MAX_TRIALS);
+}
+
+#[test]
+fn a_partly_merged_file_must_keep_the_tests_too() {
+    let partial = |ours: &str, theirs: &str| {
+        let file = |limit: u32, imports: &str, body: &str| {
+            format!(
+                "import a\n{imports}\n\ndef test_limit():\n    assert a == {limit}\n\n\ndef test_old():\n    one()\n    two()\n    three()\n    four()\n{body}"
+            )
+        };
+        let versions = [file(1, "", ""), file(2, "import b\n", ours), file(3, "import c\n", theirs)];
+        make_candidates("test_a.py", versions.each_ref().map(String::as_bytes)).1
+    };
+    let class = |test: &str| format!("\n\nclass TestNew:\n    def {test}(self):\n        pass\n");
+    assert!(partial(&class("test_b"), &class("test_c")).is_some());
+    // Joined, the two would be one test that neither side wrote.
+    let described = |text: &str| class("test_b").replace("pass", &format!("# {text}\n        pass"));
+    assert_eq!(partial(&described("For b."), &described("For c.")), None);
 }

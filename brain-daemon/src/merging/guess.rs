@@ -1,6 +1,6 @@
-//! Merges without trials, for callers that only look at the result.
+//! Merges without trials, for callers that only look at the result or that gate it later.
 
-use super::draft::needs_check;
+use super::draft::{is_prose, needs_check};
 use super::{Draft, Settled, Sides};
 use crate::config::run_options::RunSettings;
 use crate::workspace::RunContext;
@@ -36,16 +36,42 @@ pub async fn replay(
     may_guess: bool,
 ) -> Result<Option<TreeId>> {
     let draft = Draft::new(context, settings, sides).await?;
-    let may_stay = |path: &String| may_guess && draft.merged_as_text.contains(path);
+    let may_stay = |path: &str| may_guess && draft.merged_as_text.iter().any(|it| it == path);
+    without_trials(context, &draft, record, |path| may_guess || !needs_check(path), may_stay).await
+}
+
+/// Merges work for a person to look at. Only conflicts in prose, and those in `record`, are settled.
+/// `None` if another remains.
+pub async fn gather(
+    context: &RunContext,
+    settings: &RunSettings,
+    sides: Sides,
+    record: &[Settled],
+) -> Result<Option<(TreeId, Vec<Settled>)>> {
+    let draft = Draft::new(context, settings, sides).await?;
+    let Some(tree) = without_trials(context, &draft, record, is_prose, |_| false).await? else {
+        return Ok(None);
+    };
+    let settled = draft.record(context, &tree, &[]).await?;
+    Ok(Some((tree, settled)))
+}
+
+/// Of the files that `record` lacks, those that `may_guess` get their likeliest candidate, and those
+/// that `may_stay` are left as git merged them.
+async fn without_trials(
+    context: &RunContext,
+    draft: &Draft,
+    record: &[Settled],
+    may_guess: impl Fn(&str) -> bool,
+    may_stay: impl Fn(&str) -> bool,
+) -> Result<Option<TreeId>> {
     if !draft.left.iter().all(|file| may_stay(&file.path)) {
         return Ok(None);
     }
     let recorded = |key: &String| Some(&record.iter().find(|settled| settled.key == *key)?.result);
     let mut blobs = Vec::new();
     for file in &draft.files {
-        let Some(blob) =
-            recorded(&file.key).or((may_guess || !needs_check(&file.path)).then(|| &file.candidates[0]))
-        else {
+        let Some(blob) = recorded(&file.key).or(may_guess(&file.path).then(|| &file.candidates[0])) else {
             return Ok(None);
         };
         blobs.push((file.path.clone(), blob.clone()));

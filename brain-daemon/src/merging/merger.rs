@@ -1,12 +1,12 @@
 //! Tries a draft's candidates in order, and accepts the first that is proved.
 
 use super::draft::needs_check;
-use super::proof::{Keys, OwnFailures, Verdict};
+use super::proof::Verdict;
 use super::regenerate::Made;
-use super::{Draft, Settled, Sides, lock_gate};
+use super::{Draft, OwnFailures, Settled, Sides, lock_gate};
 use crate::config::run_options::RunSettings;
-use crate::gate::{CheckRunner, Rules, TrialLimits};
-use crate::workspace::RunContext;
+use crate::gate::{CheckRunner, GateResult, Rules};
+use crate::workspace::{RunContext, deadline};
 use brain_git::{CommitId, TreeId};
 use brain_proto::{Result, text};
 use std::fmt;
@@ -19,10 +19,10 @@ pub struct Merger<'a> {
     pub(super) settings: RunSettings,
     pub(super) rules: Rules,
     epoch: u32,
-    /// Opened by the first trial, which also starts the clock.
     runner: Option<CheckRunner<'a>>,
-    limits: TrialLimits,
-    /// See [`Merger::hurry`].
+    /// Set by the first trial, or by [`Merger::hurry`].
+    deadline: Option<Instant>,
+    has_waiting_agent: bool,
     turn: Option<OwnedMutexGuard<()>>,
 }
 
@@ -73,30 +73,44 @@ impl Draft {
 
 impl<'a> Merger<'a> {
     pub fn new(context: &'a RunContext, settings: RunSettings, rules: Rules, epoch: u32) -> Merger<'a> {
-        Merger { context, settings, rules, epoch, runner: None, limits: TrialLimits::default(), turn: None }
+        Merger {
+            context,
+            settings,
+            rules,
+            epoch,
+            runner: None,
+            deadline: None,
+            has_waiting_agent: false,
+            turn: None,
+        }
     }
 
     /// For an agent that is waiting for the answer. Trials end within `time` from now, and the merger
     /// takes [`lock_gate`] by itself if it comes to any.
     pub fn hurry(&mut self, time: Duration) {
-        self.limits = TrialLimits { deadline: Some(Instant::now() + time), has_waiting_agent: true };
+        self.deadline = Some(Instant::now() + time);
+        self.has_waiting_agent = true;
+    }
+
+    /// Starts the clock unless it is running. Trials run [`deadline::within`] what this returns.
+    pub(super) async fn start_trials(&mut self) -> Result<Option<Instant>> {
+        if self.has_waiting_agent && self.turn.is_none() {
+            self.turn = Some(self.context.unless_cancelled(lock_gate(self.context)).await?);
+        }
+        let budget = self.settings.merge_time.limit().and_then(|time| Instant::now().checked_add(time));
+        self.deadline = self.deadline.into_iter().chain(budget).min();
+        Ok(self.deadline)
     }
 
     pub(super) async fn runner(&mut self) -> Result<&mut CheckRunner<'a>> {
-        let (context, limits) = (self.context, &mut self.limits);
         let runner = match self.runner.take() {
             Some(runner) => runner,
             None => {
-                if limits.has_waiting_agent && self.turn.is_none() {
-                    self.turn = Some(context.unless_cancelled(lock_gate(context)).await?);
-                }
-                let budget =
-                    self.settings.merge_time.limit().and_then(|time| Instant::now().checked_add(time));
-                limits.deadline = limits.deadline.into_iter().chain(budget).min();
-                let mut runner = CheckRunner::open(context, self.epoch, self.settings.check_timeout).await?;
-                runner.limits = *limits;
+                let mut runner =
+                    CheckRunner::open(self.context, self.epoch, self.settings.check_timeout).await?;
+                runner.has_waiting_agent = self.has_waiting_agent;
                 // A trial beside working agents may fail by clashing with them, which the gate must not remember.
-                if limits.has_waiting_agent { runner.with_own_results("sync") } else { runner }
+                if self.has_waiting_agent { runner.with_own_results("sync") } else { runner }
             }
         };
         Ok(self.runner.insert(runner))
@@ -109,8 +123,9 @@ impl<'a> Merger<'a> {
 
     /// `None` in place of the error with which trials end when their time is up.
     pub(super) fn in_time<T>(&self, result: Result<T>) -> Result<Option<T>> {
+        let is_out_of_time = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         match result {
-            Err(_) if self.limits.is_out_of_time() && !self.context.is_cancelled() => Ok(None),
+            Err(_) if is_out_of_time && !self.context.is_cancelled() => Ok(None),
             other => other.map(Some),
         }
     }
@@ -119,6 +134,18 @@ impl<'a> Merger<'a> {
     pub(super) async fn commit(&self, tree: &str) -> Result<CommitId> {
         let parents: Vec<&str> = self.rules.base.iter().map(CommitId::as_str).collect();
         self.context.git.commit(tree, &parents, "Brain", "A candidate merge").await
+    }
+
+    /// `tree` with the files that are `wanted` as `source` has them, or lacks them.
+    pub(super) async fn with_files_of(
+        &self,
+        source: &CommitId,
+        tree: &TreeId,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<TreeId> {
+        let mut changes = self.context.git.changes(tree, source).await?;
+        changes.retain(|change| wanted(&change.path));
+        self.context.git.with_changes(tree, &changes.iter().collect::<Vec<_>>()).await
     }
 
     pub async fn draft(&self, sides: Sides) -> Result<Draft> {
@@ -130,20 +157,23 @@ impl<'a> Merger<'a> {
         if draft.is_clean() {
             return Ok(Outcome::Merged { tree: draft.tree, settled: Vec::new() });
         }
-        let chosen = if draft.left.is_empty() {
-            let chosen = self.choose(&draft).await;
-            self.in_time(chosen)?.unwrap_or_else(|| match draft.code_files() {
-                // These need no evidence, and the gate that follows is as good as a trial.
-                code if code.is_empty() && draft.generated.is_empty() => Ok(None),
-                _ => Err(Box::new(draft.unsettled(draft.suspects(), Some(OUT_OF_TIME.into())))),
-            })
-        } else {
-            Err(Box::new(draft.unsettled(draft.left.iter().map(|file| file.path.clone()).collect(), None)))
-        };
-        let tree = match chosen {
-            Ok(Some(tree)) => tree,
-            Ok(None) => self.context.git.with_blobs(&draft.tree, &draft.blobs(&draft.likeliest())).await?,
-            Err(unsettled) => return Ok(Outcome::Conflict(unsettled)),
+        if !draft.left.is_empty() {
+            let files = draft.left.iter().map(|file| file.path.clone()).collect();
+            return Ok(Outcome::Conflict(Box::new(draft.unsettled(files, None))));
+        }
+        let (deadline, mut first_error) = (self.start_trials().await?, None);
+        let chosen = deadline::within(deadline, Box::pin(self.choose(&draft, &mut first_error))).await;
+        let tree = match self.in_time(chosen)? {
+            Some(Ok(tree)) => tree,
+            Some(Err(unsettled)) => return Ok(Outcome::Conflict(unsettled)),
+            // Prose needs no evidence, as long as there is none against it.
+            None if draft.is_prose() && first_error.is_none() => {
+                self.context.git.with_blobs(&draft.tree, &draft.blobs(&draft.likeliest())).await?
+            }
+            None => {
+                let unsettled = draft.unsettled(draft.suspects(), Some(OUT_OF_TIME.into()));
+                return Ok(Outcome::Conflict(Box::new(Unsettled { failed_trial: first_error, ..unsettled })));
+            }
         };
         Ok(Outcome::Merged { settled: draft.record(self.context, &tree, &[]).await?, tree })
     }
@@ -153,9 +183,13 @@ impl<'a> Merger<'a> {
         self.regenerate(&tree, &draft.generated).await
     }
 
-    async fn choose(&mut self, draft: &Draft) -> Result<Result<Option<TreeId>, Box<Unsettled>>> {
-        let mut failed: Vec<(TreeId, Keys)> = Vec::new();
-        let mut first_error = None;
+    /// Sets `first_error` as soon as a candidate fails.
+    async fn choose(
+        &mut self,
+        draft: &Draft,
+        first_error: &mut Option<String>,
+    ) -> Result<Result<TreeId, Box<Unsettled>>> {
+        let mut failed: Vec<(TreeId, Box<GateResult>)> = Vec::new();
         for choice in draft.choices() {
             let tree = match self.build(draft, &choice).await? {
                 Ok(tree) => tree,
@@ -165,29 +199,34 @@ impl<'a> Merger<'a> {
                 }
             };
             match self.prove(&tree, std::slice::from_ref(draft)).await? {
-                Verdict::Proved => return Ok(Ok(Some(tree))),
+                Verdict::Proved => return Ok(Ok(tree)),
                 Verdict::Unexercised(files) => {
                     let why = format!("no check exercises {}", text::list(&files, 3));
                     return Ok(Err(Box::new(draft.unsettled(files, Some(why)))));
                 }
-                Verdict::FailsGate(keys, error) => {
+                Verdict::FailsGate(gate, error) => {
                     first_error.get_or_insert(error);
-                    failed.push((tree, keys));
+                    failed.push((tree, gate));
                 }
                 Verdict::FailsOwnTests(error) => drop(first_error.get_or_insert(error)),
             }
         }
         let why = "no merge that Brain tried passes both sides' checks".to_owned();
         let mut unsettled =
-            Unsettled { failed_trial: first_error, ..draft.unsettled(draft.suspects(), Some(why)) };
-        for (tree, keys) in failed {
-            if draft.code_files().is_empty() && self.fails_anyway(draft, &tree, &keys).await? {
-                return Ok(Ok(Some(tree)));
+            Unsettled { failed_trial: first_error.clone(), ..draft.unsettled(draft.suspects(), Some(why)) };
+        for (tree, gate) in failed {
+            if draft.is_prose() && self.fails_anyway(draft, &tree, &gate).await? {
+                return Ok(Ok(tree));
             }
-            if let Some(own) = self.own_failures(&draft.sides, &keys).await? {
+            // For a manifest this comes first, since its merge can be proved once the side is repaired.
+            if let Some(own) = self.own_failures(&draft.sides, &gate).await? {
                 unsettled.why = Some("one side fails the checks by itself".into());
                 unsettled.own_failures = Some(own);
                 break;
+            }
+            let has_manifests = !draft.is_prose() && draft.code_files().is_empty();
+            if has_manifests && self.fails_anyway(draft, &tree, &gate).await? {
+                return Ok(Ok(tree));
             }
         }
         Ok(Err(Box::new(unsettled)))
@@ -201,7 +240,8 @@ impl<'a> Merger<'a> {
         onto: &CommitId,
         tips: &[(&CommitId, String)],
     ) -> Result<Option<(CommitId, Vec<usize>, Vec<Settled>)>> {
-        let together = self.try_together(onto, tips).await;
+        let deadline = self.start_trials().await?;
+        let together = deadline::within(deadline, Box::pin(self.try_together(onto, tips))).await;
         Ok(self.in_time(together)?.flatten())
     }
 

@@ -8,24 +8,31 @@
 //! | `draft` | Asks git to merge, and makes candidates for what conflicts. It starts no check |
 //! | `merger` | Builds the candidate trees, tries them in order, and decides |
 //! | `proof` | The experiments that a candidate must pass |
+//! | `failures` | Whether a candidate's failure is the merge's doing |
 //! | `regenerate` | Has lock files and generated files written anew |
 //! | `handover` | Settles what it can of a merge that an agent must finish |
-//! | `guess` | Merges without trials, for early warnings and blame |
+//! | `stand_in` | The experiments that such a part must pass |
+//! | `guess` | Merges without trials, for early warnings, blame and a failed run's branch |
+//! | `markers` | Reads conflict markers |
 //! | `settled` | The record of what was settled |
 
 mod draft;
+mod failures;
 mod guess;
 mod handover;
+mod markers;
 mod merger;
 mod proof;
 mod regenerate;
 mod settled;
+mod stand_in;
 
-pub use draft::{Draft, Sides, has_markers};
-pub use guess::{forecast, replay};
+pub use draft::{Draft, Sides};
+pub use failures::{OwnFailures, failure_key};
+pub use guess::{forecast, gather, replay};
 pub use handover::Handover;
+pub use markers::{count_markers, has_markers};
 pub use merger::{Merger, Outcome, Unsettled};
-pub use proof::{OwnFailures, failure_key};
 pub use regenerate::Generators;
 pub use settled::{Settled, add, patches, paths};
 

@@ -3,9 +3,8 @@
 //! 1. The gate passes on it, and no failure is back that a side had fixed.
 //! 2. Some check fails if a merged file is broken, unless that file is prose or a manifest.
 //! 3. The tests also pass with each side's own version of the test files that both changed.
-//!
-//! If the first fails, further experiments show whether the merge is to blame.
 
+use super::failures::{failure_key, identities, identity, keys_of};
 use super::{Draft, Merger, Sides};
 use crate::gate::{GateResult, Rules, restored};
 use brain_checks::blame::Failure;
@@ -16,45 +15,22 @@ use brain_proto::ops::CheckOutcome;
 use brain_proto::{Result, text};
 use std::collections::BTreeSet;
 
-/// Failures, each as its [`failure_key`].
-pub(super) type Keys = BTreeSet<String>;
-
-/// Stands for a gate that could not run.
-const FATAL: &str = "fatal";
-
 pub(super) enum Verdict {
     Proved,
     /// With the first error in words.
-    FailsGate(Keys, String),
+    FailsGate(Box<GateResult>, String),
     FailsOwnTests(String),
     /// It passes, but would do so whatever these files held.
     Unexercised(Vec<String>),
 }
 
-/// The failures of a candidate that each side has by itself.
-#[derive(Debug, Default)]
-pub struct OwnFailures {
-    pub ours: BTreeSet<String>,
-    pub theirs: BTreeSet<String>,
-}
-
-/// Recognises a failure on another tree. Output that could not be read may differ from run to run.
-pub fn failure_key(failure: &Failure) -> String {
-    let identity = if failure.diagnostic.opaque { String::new() } else { failure.diagnostic.identity() };
-    format!("{}\0{identity}", failure.check)
-}
-
-/// Like [`failure_key`], but output that could not be read must be the same too.
-fn identity(failure: &Failure) -> String {
-    format!("{}\0{}", failure.check, failure.diagnostic.identity())
-}
-
-fn identities(failures: &[Failure]) -> BTreeSet<String> {
-    failures.iter().map(identity).collect()
-}
-
-fn keys_of(gate: &GateResult) -> Keys {
-    gate.failures.iter().map(failure_key).chain(gate.fatal.as_ref().map(|_| FATAL.to_owned())).collect()
+/// One author's work among those that are merged.
+struct Author<'a> {
+    commit: &'a CommitId,
+    /// The files that it and a later or earlier author both changed.
+    shared: BTreeSet<String>,
+    /// The work that it was merged with, each after its base.
+    others: Vec<[&'a CommitId; 2]>,
 }
 
 fn describe(Failure { check, diagnostic }: &Failure) -> String {
@@ -90,30 +66,46 @@ impl Merger<'_> {
         if !gate.passed() {
             let error =
                 gate.failures.first().map(describe).or(gate.fatal.as_ref().map(|it| it.message.clone()));
-            return Ok(Verdict::FailsGate(keys_of(&gate), error.unwrap_or_default()));
+            return Ok(Verdict::FailsGate(Box::new(gate), error.unwrap_or_default()));
         }
         if let Some(failure) = self.lost_fix(&commit, &gate, drafts).await? {
             return Ok(Verdict::FailsOwnTests(describe(&failure)));
         }
-        let mut unexercised = Vec::new();
-        for path in drafts.iter().flat_map(Draft::code_files).collect::<BTreeSet<_>>() {
-            if !self.exercises(&commit, &gate, &path).await? {
-                unexercised.push(path);
-            }
-        }
+        let code: BTreeSet<String> = drafts.iter().flat_map(Draft::code_files).collect();
+        let unexercised = self.unexercised(&commit, &gate, code.into_iter().collect()).await?;
         if !unexercised.is_empty() {
             return Ok(Verdict::Unexercised(unexercised));
         }
-        for (at, draft) in drafts.iter().enumerate() {
-            let Sides { ours, theirs, .. } = &draft.sides;
-            // A later draft's first side is an earlier one's result, which nobody wrote.
-            for pair in &[[theirs, ours], [ours, theirs]][..if at == 0 { 2 } else { 1 }] {
-                if let Some(failure) = self.failing_own_test(&commit, &gate.checks, draft, *pair).await? {
-                    return Ok(Verdict::FailsOwnTests(describe(&failure)));
-                }
+        for author in &self.authors(drafts).await? {
+            if let Some(failure) = self.failing_own_test(&commit, &gate.checks, author).await? {
+                return Ok(Verdict::FailsOwnTests(describe(&failure)));
             }
         }
         Ok(Verdict::Proved)
+    }
+
+    /// A later draft's first side is an earlier one's result, which nobody wrote. So the tests in it are
+    /// taken from those who did.
+    async fn authors<'d>(&self, drafts: &'d [Draft]) -> Result<Vec<Author<'d>>> {
+        let git = &self.context.git;
+        // Each with the files that it changed.
+        let mut authors: Vec<(Author, Vec<String>)> = Vec::new();
+        for draft in drafts {
+            let Sides { base, ours, theirs } = &draft.sides;
+            let both = draft.changed_by_both(git, |_| true).await?.into_iter().map(|(change, _)| change.path);
+            let renamed = draft.files.iter().map(|file| file.path.clone());
+            let shared: BTreeSet<String> = both.chain(renamed).collect();
+            for (earlier, changed) in &mut authors {
+                earlier.shared.extend(changed.iter().filter(|path| shared.contains(*path)).cloned());
+                earlier.others.push([base, theirs]);
+            }
+            let new = if authors.is_empty() { 2 } else { 1 };
+            for [commit, other] in [[theirs, ours], [ours, theirs]].into_iter().take(new) {
+                let author = Author { commit, shared: shared.clone(), others: vec![[base, other]] };
+                authors.push((author, git.changed_paths(base, commit).await?));
+            }
+        }
+        Ok(authors.into_iter().map(|(author, _)| author).collect())
     }
 
     /// The gate excuses a failure that the base has too. That must not hide one that a side had fixed.
@@ -139,13 +131,23 @@ impl Merger<'_> {
         Ok(None)
     }
 
-    /// Whether a check other than a linter notices that the file is broken. `gate` is the commit's.
-    pub(super) async fn exercises(
+    /// Those of `paths` that can be broken with no check but a linter noticing. `gate` is the commit's.
+    pub(super) async fn unexercised(
         &mut self,
         commit: &CommitId,
         gate: &GateResult,
-        path: &str,
-    ) -> Result<bool> {
+        paths: Vec<String>,
+    ) -> Result<Vec<String>> {
+        let mut unexercised = Vec::new();
+        for path in paths {
+            if !self.exercises(commit, gate, &path).await? {
+                unexercised.push(path);
+            }
+        }
+        Ok(unexercised)
+    }
+
+    async fn exercises(&mut self, commit: &CommitId, gate: &GateResult, path: &str) -> Result<bool> {
         let checks: Vec<&Check> = gate.checks.iter().filter(|check| check.kind != Kind::Lint).collect();
         if checks.is_empty() {
             return Ok(false);
@@ -165,31 +167,29 @@ impl Merger<'_> {
         Ok(false)
     }
 
-    /// A test that fails on the candidate as `side` wrote it. One that `other` has made obsolete does
-    /// not count, nor does one that never passed.
+    /// A test that fails on the candidate as its author wrote it. One that another author has made
+    /// obsolete does not count, nor does one that never passed.
     async fn failing_own_test(
         &mut self,
         candidate: &CommitId,
         checks: &[Check],
-        draft: &Draft,
-        [side, other]: [&CommitId; 2],
+        Author { commit: own, shared, others }: &Author<'_>,
     ) -> Result<Option<Failure>> {
-        let shared = draft.changed_by_both(&self.context.git, |_| true).await?;
-        let renamed = draft.files.iter().map(|file| file.path.clone());
-        let shared: BTreeSet<String> =
-            shared.into_iter().map(|(change, _)| change.path).chain(renamed).collect();
-        let Some(as_written) = self.with_tests_of(side, candidate, &shared).await? else { return Ok(None) };
+        let Some(as_written) = self.with_tests_of(own, candidate, shared).await? else { return Ok(None) };
         let mut checks = checks.to_vec();
         checks.retain(|check| matches!(check.kind, Kind::Tests | Kind::Named));
         let mut failures = self.all_failures(&as_written, &checks).await?;
         if failures.is_empty() {
             return Ok(None);
         }
-        // Only by changing or removing lines can the other side have made an old test obsolete.
-        let rewritten = self.context.git.rewritten_paths(&draft.sides.base, other).await?;
-        let rewritten = &shared & &rewritten.into_iter().collect();
-        let with_old_tests = self.with_tests_of(&draft.sides.base, other, &rewritten).await?;
-        for commit in [candidate].into_iter().chain(&with_old_tests).chain([side]) {
+        let mut with_old_tests = Vec::new();
+        for [base, other] in others {
+            // Only by changing or removing lines can another author have made an old test obsolete.
+            let rewritten = self.context.git.rewritten_paths(base, other).await?;
+            let rewritten = shared & &rewritten.into_iter().collect();
+            with_old_tests.extend(self.with_tests_of(base, other, &rewritten).await?);
+        }
+        for commit in [candidate].into_iter().chain(&with_old_tests).chain([*own]) {
             if !failures.is_empty() {
                 let excused = identities(&self.all_failures(commit, &checks).await?);
                 failures.retain(|failure| !excused.contains(&identity(failure)));
@@ -229,64 +229,5 @@ impl Merger<'_> {
             failures.extend(found.map(|diagnostic| Failure { check: check.name.clone(), diagnostic }));
         }
         Ok(failures)
-    }
-
-    /// Whether `tree` would fail in all these ways without its merged files: with either side's
-    /// version of them, or on either side alone.
-    pub(super) async fn fails_anyway(&mut self, draft: &Draft, tree: &TreeId, keys: &Keys) -> Result<bool> {
-        let (git, Sides { ours, theirs, .. }) = (&self.context.git, &draft.sides);
-        let is_merged = |path: &String| {
-            draft.files.iter().any(|file| file.path == *path)
-                || draft.generated.iter().any(|file| file.path == *path)
-        };
-        let mut controls = Vec::new();
-        for side in [ours, theirs] {
-            let mut changes = git.changes(tree, side).await?;
-            changes.retain(|change| is_merged(&change.path));
-            controls.push(
-                self.commit(&git.with_changes(tree, &changes.iter().collect::<Vec<_>>()).await?).await?,
-            );
-        }
-        let mut unexplained = keys.clone();
-        for commit in controls.iter().chain([ours, theirs]) {
-            unexplained = &unexplained - &keys_of(&self.gate(commit).await?);
-            if unexplained.is_empty() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Gives each of a candidate's failures to the side that has it alone. `None` if one of them is
-    /// the merge's: it is new, or one side had fixed it.
-    pub(super) async fn own_failures(&mut self, sides: &Sides, keys: &Keys) -> Result<Option<OwnFailures>> {
-        let ours = keys_of(&self.gate(&sides.ours).await?);
-        let theirs = keys_of(&self.gate(&sides.theirs).await?);
-        if !keys.is_subset(&(&ours | &theirs)) {
-            return Ok(None);
-        }
-        let base = self.gate(&sides.base).await?;
-        let mut own = OwnFailures::default();
-        for key in keys {
-            // A script that stops at its first error may fail on each tree for another reason.
-            let is_precise = |old: &Failure| {
-                old.diagnostic.test.is_some()
-                    || base
-                        .checks
-                        .iter()
-                        .any(|it| it.name == old.check && it.kind != Kind::Named && !old.diagnostic.opaque)
-            };
-            let old = base.failures.iter().find(|old| failure_key(old) == *key);
-            if old.is_some_and(|old| !(is_precise(old) && ours.contains(key) && theirs.contains(key))) {
-                return Ok(None);
-            }
-            if ours.contains(key) {
-                own.ours.insert(key.clone());
-            }
-            if theirs.contains(key) && old.is_none() {
-                own.theirs.insert(key.clone());
-            }
-        }
-        Ok(Some(own))
     }
 }

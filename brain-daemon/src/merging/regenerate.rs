@@ -143,7 +143,8 @@ impl Merger<'_> {
     }
 
     /// Starts from our side's lock file, or from theirs if that keeps the pins better: a side may have
-    /// upgraded a package without touching a manifest.
+    /// upgraded a package without touching a manifest. Only a pin that their side added may drift,
+    /// since ours is work that has been accepted, or the user's.
     async fn update_lock_file(&mut self, tree: &TreeId, file: &Generated) -> Result<Made> {
         let (context, git, path) = (self.context, &self.context.git, &file.path);
         let (folder, command) = file.command.clone().unwrap_or_default();
@@ -172,8 +173,8 @@ impl Merger<'_> {
             }
             match pins::compare(&base, &sides[kept], &sides[1 - kept], &pins::read(path, &result)) {
                 Comparison::Same => return Ok(Ok(made)),
-                Comparison::Drifted => best = best.or(Ok(made)),
-                Comparison::Moved(name) => {
+                Comparison::Drifted(_) if kept == 0 => best = Ok(made),
+                Comparison::Drifted(name) | Comparison::Moved(name) => {
                     best = best.map_err(|_| format!("`{command}` would move the pin of {name}"))
                 }
             }

@@ -5,6 +5,7 @@ pub mod activity;
 mod build_folders;
 pub mod copied_files;
 pub mod copy;
+pub mod deadline;
 pub mod dependencies;
 pub mod environment;
 mod ignored_files;
@@ -230,12 +231,12 @@ impl RunContext {
         if self.is_cancelled() {
             return Err(cancelled_error());
         }
-        let spec = self.with_overlays(spec);
+        let spec = Spec { timeout: deadline::shorten(spec.timeout)?, ..self.with_overlays(spec) };
         let running = self.executor.run(keeper, &spec);
         tokio::pin!(running);
         tokio::select! {
             biased;
-            exit = &mut running => return exit,
+            exit = &mut running => return exit.and_then(|exit| deadline::refuse_cut_short(&exit.end).map(|()| exit)),
             () = self.cancelled() => self.executor.stop(keeper),
         }
         running.await.and(Err(cancelled_error()))

@@ -152,13 +152,9 @@ fn poetry() {
 #[test]
 fn pipenv() {
     let settings = "[[source]]\nname = 'own'\nurl = 'URL'\nverify_ssl = false\n\n[packages]\n";
-    let (world, add) = (world(&[]), "echo \"shop-$ME = '*'\" >> Pipfile; pipenv lock");
-    let index = Index::start(&world);
-    // No newer version is published, since `pipenv lock` would move the pin.
-    PACKAGES.iter().for_each(|name| publish_wheel(&world, name, "1.0.0"));
-    world.write("Pipfile", settings.replace("URL", &index.1));
-    world.sh(&format!("ME=kept; {add}"));
-    settles(&world, "Pipfile.lock", add, "pipenv verify");
+    let add =
+        "echo \"shop-$ME = '*'\" >> Pipfile; if [ $ME = kept ]; then pipenv lock; else pipenv upgrade; fi";
+    python("Pipfile", settings, "Pipfile.lock", add, "pipenv verify");
 }
 
 #[test]

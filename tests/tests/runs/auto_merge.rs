@@ -1,13 +1,15 @@
 //! Conflicts that Brain settles by itself. `cargo test` has no interpreter but the shell, so the code
 //! is a Python file whose lines a script reads; `real_merges` runs real ones.
 
+mod unproved;
+
 use brain_tests::World;
 use brain_tests::runs::{agent, assert_note};
 use serde_json::{Value, json};
 
 const APP: &str = "import base\n\n\ndef limit():\n    return 10\n";
 /// Reads the file as a compiler would, and fails on a file called `fault`.
-const READS_APP: &str = "test ! -e fault && grep -q 'def limit' app.py";
+const READS_APP: &str = "! ls | grep -x fault && grep -q 'def limit' app.py";
 
 fn project() -> World {
     World::with_files(&[("app.py", APP), ("CHANGES.md", "- first\n")])

@@ -35,8 +35,8 @@ pub fn keeps_added_lines(base: &str, sides: [&str; 2], result: &str) -> bool {
 #[derive(Debug, PartialEq)]
 pub enum Comparison {
     Same,
-    /// A package that only the other side added was resolved afresh, to another version.
-    Drifted,
+    /// This package, which only the other side added, was resolved afresh to another version.
+    Drifted(String),
     /// This package lost a version that it should have kept, or has one back that a side had replaced.
     Moved(String),
 }
@@ -54,8 +54,10 @@ pub fn compare(base: &Pins, kept: &Pins, other: &Pins, result: &Pins) -> Compari
     let moved = must_stay.find(is_missing).or_else(|| upgrades.find(is_missing));
     match moved.or_else(|| base.intersection(result).find(was_replaced)) {
         Some((name, _)) => Comparison::Moved(name.clone()),
-        None if other.difference(base).any(|pin| is_missing(&pin)) => Comparison::Drifted,
-        None => Comparison::Same,
+        None => other
+            .difference(base)
+            .find(is_missing)
+            .map_or(Comparison::Same, |(name, _)| Comparison::Drifted(name.clone())),
     }
 }
 
@@ -98,7 +100,7 @@ mod tests {
         let moved = || Comparison::Moved("a".into());
         for (kept, other, result, expected) in [
             ("a1 b1", "a1 c1", "a1 b1 c1", Comparison::Same),
-            ("a1 b1", "a1 c1", "a1 b1 c2", Comparison::Drifted),
+            ("a1 b1", "a1 c1", "a1 b1 c2", Comparison::Drifted("c".into())),
             ("a1 b1", "a1 c1", "a2 b1 c1", moved()),
             ("a1 b1", "a2", "a1 b1", moved()),
             ("a2", "a1 b1", "a2 b1", Comparison::Same),

@@ -54,6 +54,8 @@ impl Regeneration {
             "pnpm" | "bun" => " --lockfile-only --ignore-scripts",
             "yarn" if command.contains("--no-immutable") => " --mode=update-lockfile",
             "yarn" => " --ignore-scripts",
+            // In older releases, `upgrade` does nothing unless it is given packages.
+            "pipenv" => " && pipenv verify",
             _ => "",
         };
         Some(command + flags)

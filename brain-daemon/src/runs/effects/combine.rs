@@ -26,12 +26,28 @@ pub async fn combine(merger: &mut Merger<'_>, run: &Run, batch: &Batch) -> Resul
     let mut combined =
         Combined { commit: batch.commit.clone(), merged: batch.merged.clone(), ..Combined::default() };
     let conflicting = merge_clean(merger, run, batch, &mut combined).await?;
-    if let Some(commit) = run_branch::with_additions(&merger.context.git, run, &combined.commit).await? {
-        combined.commit = commit;
-        combined.has_additions = true;
-    }
+    merge_additions(merger, run, &mut combined).await?;
     settle(merger, run, conflicting, &mut combined).await?;
     Ok(combined)
+}
+
+/// Takes in what a person has committed on the run's branch, unless that has a conflict for which an
+/// agent would be needed.
+async fn merge_additions(merger: &mut Merger<'_>, run: &Run, combined: &mut Combined) -> Result<()> {
+    let git = &merger.context.git;
+    let Some(tip) = run_branch::additions(git, run, &combined.commit).await? else { return Ok(()) };
+    // The person's side is the first, so that none of their pins moves.
+    let sides = Sides::of(git, &tip, &combined.commit).await?;
+    if sides.base == sides.theirs {
+        combined.commit = tip;
+    } else {
+        let Outcome::Merged { tree, settled } = merger.merge(sides).await? else { return Ok(()) };
+        let message = format!("Merge {}", run.branch());
+        combined.commit = git.commit(&tree, &[&combined.commit, &tip], "Agents", &message).await?;
+        combined.settled.extend(settled);
+    }
+    combined.has_additions = true;
+    Ok(())
 }
 
 fn message(run: &Run, index: usize) -> String {
@@ -102,7 +118,7 @@ async fn settle(
         && let Some((commit, places, settled)) = merger.merge_together(&combined.commit, &tips).await?
     {
         combined.commit = commit;
-        combined.settled = settled;
+        combined.settled.extend(settled);
         for place in places.into_iter().rev() {
             let (index, tip) = work.remove(place);
             combined.merged.insert(index, tip.clone());

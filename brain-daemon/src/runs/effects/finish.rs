@@ -1,8 +1,9 @@
 //! Finishes a run: saves its work to its branch and frees its worktrees. Only then is it reported as
 //! ended.
 
-use super::{integrate, prepare};
+use super::prepare;
 use crate::gate::CheckRunner;
+use crate::merging::{self, Sides};
 use crate::runs::completion;
 use crate::runs::state::plan_approval::PlanApproval;
 use crate::runs::state::{AgentState, Ending, Goal, Run, RunAgent, waiting};
@@ -39,7 +40,7 @@ pub async fn finish(context: &RunContext, mut run: Run) {
 
 /// Fails if a worktree holds work that cannot be saved. Such a worktree is left in place.
 pub async fn free_worktrees(context: &RunContext, run: &mut Run) -> Result<()> {
-    let _turn = crate::merging::lock_gate(context).await;
+    let _turn = merging::lock_gate(context).await;
     if let Err(error) = CheckRunner::tear_down(context).await {
         run.note(format!("The `teardown` command could not run: {}", error.message));
     }
@@ -153,9 +154,21 @@ pub async fn gather_unfinished(context: &RunContext, run: &mut Run) -> Result<()
             .is_some_and(|attempt| attempt.reason == brain_proto::ops::Reason::Conflict);
         let saved = if is_half_merged { member.tip.as_deref() } else { member.last_saved() };
         let Some(saved) = saved else { continue };
-        match integrate::merge(git, &commit, saved, &member.name).await? {
-            Ok(merged) => commit = merged,
-            Err(_) => unmerged.push(format!(
+        let sides = Sides::of(git, &commit, &saved.into()).await?;
+        if sides.base == sides.ours {
+            commit = sides.theirs;
+            continue;
+        }
+        if sides.base == sides.theirs {
+            continue;
+        }
+        match merging::gather(context, &run.settings, sides, &run.auto_merged).await? {
+            Some((tree, settled)) => {
+                commit =
+                    git.commit(&tree, &[&commit, saved], "Agents", &format!("Merge {}", member.name)).await?;
+                merging::add(&mut run.auto_merged, settled);
+            }
+            None => unmerged.push(format!(
                 "{}'s work does not merge with the rest; it is commit {}, under refs/brain/{}/{}/.",
                 member.name,
                 &saved[..12],

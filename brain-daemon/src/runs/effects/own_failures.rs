@@ -1,5 +1,7 @@
 //! No candidate can pass while one of its sides fails by itself. That side is then gated and repaired
 //! alone, and the merge is tried again afterwards, so the conflict need not go to an agent.
+//! But a side may also fail for want of the other's work, which no repair of it alone can fix. So if a
+//! repair leaves the failure as it was, or no repair is left, the conflict goes to an agent after all.
 
 use super::integrate;
 use crate::coordination::claims::Held;
@@ -41,6 +43,13 @@ pub async fn report(
         let mut alone = IntegrationResult { commit, ..before.clone() };
         integrate::gate(context, &run, &batch, held, started_at, Some(&keys), &mut alone).await?;
         has_failed |= add(integrated, alone);
+    }
+    if let (IntegrationOutcome::Failed { failures, .. }, Some(batch)) = (&integrated.verdict, &run.batch)
+        && batch.rounds > 0
+        && (batch.rounds >= run.settings.retries || failures.iter().any(|it| batch.failures.contains(it)))
+    {
+        *integrated = before;
+        return Ok(false);
     }
     Ok(has_failed)
 }

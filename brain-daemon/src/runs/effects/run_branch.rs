@@ -1,7 +1,6 @@
 //! Moves a run's branch. People can commit on it or check it out at any time, and then it is theirs:
 //! Brain merges what they added, or else leaves the branch alone and goes on under another name.
 
-use super::integrate;
 use crate::runs::state::Run;
 use brain_git::{BRAIN_EMAIL, CommitId, Git};
 use brain_proto::{Error, Result};
@@ -14,16 +13,14 @@ pub async fn name_beside_brain(git: &Git, usual: &str) -> Result<Option<String>>
     Ok(git.resolve("refs/heads/brain").await?.map(|_| format!("brain-{rest}")))
 }
 
-/// `commit` merged with what a person has added to the branch, if there is any and it merges cleanly.
-pub async fn with_additions(git: &Git, run: &Run, commit: &str) -> Result<Option<CommitId>> {
+/// The tip of the run's branch, if a person has added commits to it that `commit` should take in.
+pub async fn additions(git: &Git, run: &Run, commit: &str) -> Result<Option<CommitId>> {
     // A shared run must gate the folder as it is, and an entry is judged on its agent's work alone.
     if run.result.is_none() || run.settings.shared || run.tournament.is_some() {
         return Ok(None);
     }
     match git.resolve(&format!("refs/heads/{}", run.branch())).await? {
-        Some(tip) if would_drop_additions(git, run, &tip, commit).await? => {
-            Ok(integrate::merge(git, commit, &tip, &run.branch()).await?.ok())
-        }
+        Some(tip) if would_drop_additions(git, run, &tip, commit).await? => Ok(Some(tip)),
         _ => Ok(None),
     }
 }

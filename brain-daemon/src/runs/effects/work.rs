@@ -4,6 +4,7 @@ use super::heartbeat;
 use super::prepare::{self, works_in_place};
 use crate::agents;
 use crate::agents::sockets::{OpenSocket, SocketOwner};
+use crate::merging::count_markers;
 use crate::runs::spending::{self, BudgetAnswer};
 use crate::runs::state::attempt::AttemptResult;
 use crate::runs::state::{AgentState, Assignment, Run, RunAgent, closing};
@@ -268,22 +269,15 @@ async fn inspect_resolution(
         let as_written = if is_new_version { git.filtered_file(saved, file).await? } else { String::new() };
         let [base, theirs, own, merged] =
             [&base, &theirs, &own, &merged].map(|text| text.as_deref().unwrap_or_default());
-        if markers(merged).max(markers(&as_written)) > markers(theirs).max(markers(own)) {
+        if count_markers(merged).max(count_markers(&as_written))
+            > count_markers(theirs).max(count_markers(own))
+        {
             unresolved.push(file.clone());
         } else if drops(base, theirs, own, merged) || drops(base, own, theirs, merged) {
             one_sided.push(file.clone());
         }
     }
     Ok((unresolved, one_sided))
-}
-
-fn markers(text: &str) -> usize {
-    text.lines()
-        .filter(|line| {
-            ["<<<<<<<", "||||||| ", ">>>>>>>"].iter().any(|marker| line.starts_with(marker))
-                || line.trim_end() == "======="
-        })
-        .count()
 }
 
 /// Whether `merged` lost a line of `side` without gaining a new line that could replace it.

@@ -12,22 +12,25 @@ type Tests<'a> = BTreeMap<Vec<&'a str>, Vec<Vec<&'a str>>>;
 
 /// A test that one side added, edited or removed must be just as that side left it. One that both
 /// edited must still be there, and two that were added under one name cannot both be kept.
-pub fn keeps_tests(path: &str, [base, ours, theirs]: [&str; 3], merged: &str) -> bool {
+/// For a file that still has conflicts, `merges` has it resolved each way, and any of them may keep a test.
+pub fn keeps_tests(path: &str, [base, ours, theirs]: [&str; 3], merges: &[&str]) -> bool {
     let Some(language) = languages::of_source(path) else { return true };
     if !languages::is_test_file(path) && !language.tests.in_sources {
         return true;
     }
-    let all = [base, ours, theirs, merged].map(|text| tests(&language.tests, text));
-    all.iter().flat_map(Tests::keys).all(|name| {
-        let [base, ours, theirs, merged] =
-            all.each_ref().map(|it| it.get(name).map_or(&[][..], Vec::as_slice));
-        if ours == base {
-            merged == theirs
-        } else if theirs == base || theirs == ours {
-            merged == ours
-        } else {
-            [ours, theirs, merged].iter().all(|tests| tests.len() == base.len())
-        }
+    let sides = [base, ours, theirs].map(|text| tests(&language.tests, text));
+    let merges: Vec<Tests> = merges.iter().map(|text| tests(&language.tests, text)).collect();
+    sides.iter().chain(&merges).flat_map(Tests::keys).all(|name| {
+        let [base, ours, theirs] = sides.each_ref().map(|it| it.get(name).map_or(&[][..], Vec::as_slice));
+        merges.iter().map(|it| it.get(name).map_or(&[][..], Vec::as_slice)).any(|merged| {
+            if ours == base {
+                merged == theirs
+            } else if theirs == base || theirs == ours {
+                merged == ours
+            } else {
+                [ours, theirs, merged].iter().all(|tests| tests.len() == base.len())
+            }
+        })
     })
 }
 
@@ -77,6 +80,6 @@ fn a_test_that_is_lost_shadowed_moved_or_changed_is_noticed() {
     ];
     for (ours, theirs, merged, is_kept) in cases {
         let [ours, theirs, merged] = [ours, theirs, merged].map(|parts| base.to_owned() + &parts.concat());
-        assert_eq!(keeps_tests("test_a.py", [base, &ours, &theirs], &merged), is_kept, "{merged}");
+        assert_eq!(keeps_tests("test_a.py", [base, &ours, &theirs], &[&merged]), is_kept, "{merged}");
     }
 }

@@ -100,7 +100,7 @@ fn untested(files: &[String]) -> String {
         return String::new();
     }
     format!(
-        "Brain has already merged other conflicts in {}, by keeping both sides' changes. No check has tried that, so look there if one fails.",
+        "Brain has already merged other conflicts in {}, by keeping both sides' changes. No check has tried that with your resolution, so look there if one fails.",
         list(files, 20)
     )
 }

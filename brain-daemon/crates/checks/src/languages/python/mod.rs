@@ -18,11 +18,10 @@ pub static PYTHON: Language = Language {
     sources: &projects::SOURCES,
     manifests: projects::MANIFESTS,
     lock_files: r"^(uv|poetry|Pipfile)\.lock$",
-    lock_command: |_, path| match name_of(path) {
+    lock_command: |tree, path| match name_of(path) {
         "uv.lock" => Some("uv lock".into()),
         "poetry.lock" => Some("poetry lock".into()),
-        // It resolves every pin afresh, but `pipenv upgrade` crashes unless it is given the packages.
-        "Pipfile.lock" => Some("pipenv lock".into()),
+        "Pipfile.lock" => Some(pip::pipenv_lock_command(tree, path).into()),
         _ => None,
     },
     index_files: r"^__init__\.py$",

@@ -133,3 +133,26 @@ fn pipenv_requirements(tree: &Tree, root: &str) -> Vec<String> {
     let tables = [&pipfile["packages"], &pipfile["dev-packages"], &lock["default"], &lock["develop"]];
     tables.into_iter().filter_map(Value::as_object).flatten().filter_map(requirement).collect()
 }
+
+/// `pipenv lock` resolves every pin afresh. `upgrade` adds only what the lock file lacks, but would
+/// call it up to date without having looked at a category of the project's own.
+pub fn pipenv_lock_command(tree: &Tree, lock_file: &str) -> &'static str {
+    const USUAL: [&str; 6] = ["source", "requires", "packages", "dev-packages", "scripts", "pipenv"];
+    let pipfile = tree.text(folder_of(lock_file), "Pipfile").unwrap_or_default();
+    let pipfile: Value = Format::Toml.parse(&pipfile).unwrap_or_default();
+    let mut tables = pipfile.as_object().into_iter().flatten();
+    if tables.all(|(name, _)| USUAL.contains(&name.as_str())) {
+        "pipenv upgrade --dev"
+    } else {
+        "pipenv lock"
+    }
+}
+
+#[test]
+fn pipenv_locks_afresh_only_with_categories_of_the_projects_own() {
+    let command = |pipfile| pipenv_lock_command(&Tree::of(&[("api/Pipfile", pipfile)]), "api/Pipfile.lock");
+    assert_eq!(
+        ["[packages]\n", "[packages]\n[docs]\n"].map(command),
+        ["pipenv upgrade --dev", "pipenv lock"]
+    );
+}
