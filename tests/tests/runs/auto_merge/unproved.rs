@@ -93,7 +93,10 @@ fn a_pin_that_the_user_added_meanwhile_does_not_drift() {
     let settings = "[generated]\n'gradle.lockfile' = 'grep -q mine gradle.lockfile || echo g:mine:9=c >> gradle.lockfile'";
     let world = World::with_files(&[("gradle.lockfile", "g:old:1=c\n"), ("brain.toml", settings)]);
     world
-        .run(json!([agent("ant", "echo g:old:2=c > gradle.lockfile")]), &["--no-gate", "--no-land"])
+        .run(
+            json!([agent("ant", "echo g:old:2=c > gradle.lockfile")]),
+            &["--no-gate", "--no-land", "--retries", "0"],
+        )
         .exits(0);
     world.sh("echo g:mine:1=c >> gradle.lockfile; git commit -qam mine");
     world.brainctl(&["land", "last"]).exits(3).says("would move the pin of g:mine");
