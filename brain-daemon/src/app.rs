@@ -39,6 +39,7 @@ pub struct App {
     /// Held while a landing or an undo changes a user's checkout.
     pub(crate) checkout_locks: KeyedLock<PathBuf>,
     pub(crate) conflict_turns: runs::effects::landing::ConflictTurns,
+    pub(crate) landing_lines: runs::effects::landing::Lines,
     pub(crate) run_drivers: runs::driver::Drivers,
     pub(crate) budget_checks: runs::spending::BudgetChecks,
     /// Held while an ended run is reopened, undone or collected. Keyed by root run id.
@@ -77,6 +78,7 @@ impl App {
             checkout_locks: Default::default(),
             budget_checks: Default::default(),
             conflict_turns: Default::default(),
+            landing_lines: Default::default(),
             run_drivers: Default::default(),
             run_locks: Default::default(),
             daemon_settings: Default::default(),

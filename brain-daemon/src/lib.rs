@@ -15,6 +15,7 @@ pub mod maintenance;
 pub mod memory;
 pub mod merging;
 pub mod planning;
+pub mod queue;
 pub mod runs;
 pub mod serve;
 #[cfg(test)]

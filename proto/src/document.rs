@@ -109,13 +109,17 @@ fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// A file's contents as data, or `None` if there is no such file.
 pub fn read_value(path: &Path) -> Result<Option<Value>> {
-    let Some(text) = read_text(path)? else { return Ok(None) };
+    read_text(path)?.map(|text| parse_file(path, &text)).transpose()
+}
+
+/// The data in `text`, which was read from `path`.
+pub fn parse_file(path: &Path, text: &str) -> Result<Value> {
     // In all three formats, each further value needs one of these.
     if text.bytes().filter(|byte| b"{[,=.\n".contains(byte)).count() > MAX_SEPARATORS {
         let message = format!("{} has more than {MAX_SEPARATORS} lines and separators", path.display());
         return Err(Error::new(Code::TooLarge, message).hint("Check that it is the file you meant."));
     }
-    Format::of(path, &text).parse(&text).map(Some).map_err(|error| in_file(path, error))
+    Format::of(path, text).parse(text).map_err(|error| in_file(path, error))
 }
 
 /// Deserializes settings that were read from `path`. Keys may use any case or separator style. An

@@ -8,6 +8,7 @@ pub mod follow;
 mod init;
 mod instance;
 mod memory;
+mod queue;
 mod runs;
 mod scratch_project;
 mod service;
@@ -24,6 +25,9 @@ use std::process::ExitCode;
 pub enum Command {
     #[command(flatten)]
     Runs(runs::Command),
+    /// Hand over a backlog: tasks start as places become free, and land in order.
+    #[command(subcommand)]
+    Queue(queue::Command),
     Answer(answer::Answer),
     /// Watch scripted agents build, break and repair a scratch project. It needs no key.
     Demo(demo::Demo),
@@ -51,6 +55,7 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Command::Runs(command) => command.run(context).await,
+            Command::Queue(command) => command.run(context).await,
             Command::Answer(command) => command.run(context).await,
             Command::Demo(command) => command.run(context).await,
             Command::Tournaments(command) => command.run(context).await,

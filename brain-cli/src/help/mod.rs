@@ -15,7 +15,7 @@ const FIRST_STEPS: &str = "Examples:
 /// The commands meant for people, by group. The rest are the agents' tools, which are listed by name only.
 const GROUPS: [(&str, &[&str]); 5] = [
     ("Start", &["demo", "doctor", "init", "setup", "import"]),
-    ("Run", &["run", "hub", "attach", "wait", "answer", "dm", "cancel", "resume", "land", "undo"]),
+    ("Run", &["run", "queue", "hub", "attach", "wait", "answer", "dm", "cancel", "resume", "land", "undo"]),
     ("Inspect", &["todo", "ui", "watch", "runs", "show", "logs", "diff", "agents", "rooms"]),
     ("Memory", &["remember", "recall", "forget", "memory"]),
     ("Maintenance", &["daemon", "gc", "prune", "backup", "schema", "completions", "man"]),

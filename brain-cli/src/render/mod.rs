@@ -6,6 +6,7 @@ pub mod generic;
 pub mod live;
 mod memory;
 pub mod person;
+pub mod queue;
 pub mod run;
 pub mod style;
 pub mod table;

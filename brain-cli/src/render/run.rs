@@ -37,7 +37,7 @@ fn runs(runs: Vec<RunSummary>) -> String {
         let age = format!("{} ago", duration(Timestamp::now().seconds_since(run.started_at)));
         vec![
             run.id.clone(),
-            run.status.to_string(),
+            if run.queued { "queued".into() } else { run.status.to_string() },
             list(result, 3),
             run.agents.to_string(),
             spend(None, run.cost_usd),
@@ -194,6 +194,12 @@ fn verdict(report: &RunReport) -> String {
                 "Run {id} is paused, and goes on by itself in {wait}.{}",
                 strip_control(&why.unwrap_or_default())
             )
+        }
+        _ if report.queued && !report.needs_person => {
+            format!("Run {id} is queued. `brainctl queue list` says what it waits for.")
+        }
+        (RunStatus::Cancelled, Some(reason)) if report.all_agents().next().is_none() => {
+            format!("{} Run {id}: {reason}.", style::warning("Cancelled."))
         }
         _ if !report.has_ended() => {
             format!("Run {id} is {}. Follow it with: brainctl attach {id}", report.status)

@@ -152,6 +152,8 @@ run_options! {
         timeout: f64 => Seconds = Seconds::new(1800), Seconds::parse;
         budget: String => Option<Budget> = None, validate::budget;
         max_parallel: usize => Option<usize> = None, validate::max_parallel;
+        /// How many of the project's queued tasks may be in progress at once.
+        max_in_progress: usize => Option<usize> = None, validate::max_parallel;
         /// Questions that each agent may ask. With 0, agents assume and list their assumptions.
         max_questions: u32 => u32 = 3, validate::retries;
         /// Whether a read-only agent reviews the result before it lands.

@@ -27,6 +27,14 @@ pub(super) struct Changes {
 }
 
 impl CheckRunner<'_> {
+    /// Whether the gate would have anything to say about what the commit does to the base's checks or tests.
+    pub async fn changes_checks_or_tests(&self, commit: &CommitId, rules: &Rules) -> Result<bool> {
+        let Changes { checks, notes, tests, .. } = self.changes_to_checks(commit, rules).await?;
+        let counts =
+            [checks.len(), notes.len(), tests.removed.len(), tests.skipped.len(), tests.restores.len()];
+        Ok(counts.iter().any(|count| *count > 0))
+    }
+
     pub(super) async fn changes_to_checks(&self, commit: &CommitId, rules: &Rules) -> Result<Changes> {
         let Some(base) = &rules.base else {
             return Ok(Changes { with_base_checks: commit.clone(), ..Changes::default() });

@@ -58,6 +58,18 @@ pub struct CheckRunner<'a> {
     in_place: Option<CommitId>,
     /// An agent is waiting for the result, so a check that failed cannot wait for the agents to end.
     pub has_waiting_agent: bool,
+    pub rechecks: Rechecks,
+}
+
+/// How a check that has failed is tried again before its failure counts.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Rechecks {
+    /// Alone if it had company, and once more to see whether it is flaky.
+    All,
+    /// For work that has failed once already.
+    OnlyAlone,
+    /// For a failure that only decides what to try next.
+    None,
 }
 
 impl<'a> CheckRunner<'a> {
@@ -73,6 +85,7 @@ impl<'a> CheckRunner<'a> {
             trees: HashMap::new(),
             in_place: None,
             has_waiting_agent: false,
+            rechecks: Rechecks::All,
         })
     }
 
@@ -109,6 +122,7 @@ impl<'a> CheckRunner<'a> {
             trees: HashMap::new(),
             in_place: None,
             has_waiting_agent: self.has_waiting_agent,
+            rechecks: self.rechecks,
         })
     }
 
@@ -135,6 +149,7 @@ impl<'a> CheckRunner<'a> {
             trees: HashMap::new(),
             in_place: None,
             has_waiting_agent: self.has_waiting_agent,
+            rechecks: self.rechecks,
         };
         runner.checkout.declared_only = true;
         // The two runners use one checkout.
@@ -232,7 +247,7 @@ impl<'a> CheckRunner<'a> {
     ) -> Result<CheckResult> {
         let (first, company) = self.execute(commit, check.clone(), keeper.clone(), None).await?;
         let may_have_clashed = (company.agents || company.commands) && !self.context.isolates_checks;
-        if !may_have_clashed || !alone::may_vary(check, &first) {
+        if !may_have_clashed || self.rechecks == Rechecks::None || !alone::may_vary(check, &first) {
             return Ok(first);
         }
         // Before the reservation, which would hold back the checkout's own set-up.

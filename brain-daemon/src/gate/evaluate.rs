@@ -2,7 +2,7 @@
 
 use super::check_runner::CheckResult;
 use super::new_errors::{describe, errors_of, no_tests_left};
-use super::{CheckRunner, GateResult, Rules, alone};
+use super::{CheckRunner, GateResult, Rechecks, Rules, alone};
 use crate::workspace::dependencies::FAILS_AT_BASE;
 use brain_checks::blame::Failure;
 use brain_checks::{Check, Detection, Diagnostic, Kind, Verdict};
@@ -250,6 +250,7 @@ impl CheckRunner<'_> {
         result: &CheckResult,
     ) -> Result<bool> {
         if result.timed_out
+            || self.rechecks != Rechecks::All
             || !alone::may_vary(check, result)
             || !self.new_rewrites(result, rules, check).await?.is_empty()
         {

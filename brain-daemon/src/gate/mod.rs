@@ -27,6 +27,6 @@ mod result;
 mod trial;
 
 pub use base_versions::restored;
-pub use check_runner::CheckRunner;
+pub use check_runner::{CheckRunner, Rechecks};
 pub use hooks::HookFailure;
 pub use result::{GateResult, Rules, Weakening};

@@ -42,6 +42,26 @@ impl CheckRunner<'_> {
             .unwrap_or_default())
     }
 
+    /// What can be said without running a check. `None` if the commit adds tests.
+    pub async fn evidence_if_no_new_tests(
+        &self,
+        base: &CommitId,
+        commit: &CommitId,
+        rules: &Rules,
+    ) -> Result<Option<TestEvidence>> {
+        let (checks, task) = (rules.checks.clone(), rules.task.clone());
+        let suite = self
+            .context
+            .compare(base, commit, move |base: &_, result: &_| Suite::find(base, result, &checks, &task))
+            .await?;
+        let tests = Search::new(&suite).finish();
+        Ok(tests.is_empty().then_some(TestEvidence {
+            tests,
+            untested_sources: suite.changed_sources,
+            edited_tests: suite.edited_tests,
+        }))
+    }
+
     async fn search(
         mut self,
         base: &CommitId,

@@ -41,7 +41,9 @@ fn record(tx: &mut Tx, run: &mut Run) -> Result<()> {
     {
         record_metrics(tx, run)?;
     }
-    summary_note::record(tx, run)?;
+    if !run.is_unstarted() {
+        summary_note::record(tx, run)?;
+    }
     if let Some(starter) = &run.started_by {
         messages::notify(tx, starter, &completion_message(run))?;
     }

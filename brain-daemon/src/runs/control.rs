@@ -1,5 +1,6 @@
 //! `wait`, `cancel`, `resume`, `land` and `undo`.
 
+use super::create::queued;
 use super::effects::{destination, undo};
 use super::ignore_list::IgnoreList;
 use super::reconfigure::Reconfiguration;
@@ -59,6 +60,11 @@ pub async fn reopen_run(
     let (app, id) = (app.clone(), id.to_owned());
     let reopened = tokio::spawn(async move {
         let (_lock, mut run) = lock_run(&app, &id).await?;
+        if run.is_unstarted() {
+            return Err(
+                Error::conflict(format!("run {id} has not started")).hint("See `brainctl queue list`.")
+            );
+        }
         if !run.has_ended() {
             return Err(Error::conflict(format!("run {id} is still running"))
                 .hint(format!("`brainctl wait {id}` waits for it.")));
@@ -124,6 +130,9 @@ impl Task for WaitForRun {
 /// Stops a run's agents and keeps their work. Of runs that have ended, only a paused one changes its
 /// status, and the others leave `todo`.
 pub async fn cancel(app: &Arc<App>, id: &RunId) -> Result<()> {
+    if queued::cancel(app, id).await? {
+        return Ok(());
+    }
     let cancelled = driver::edit(app, id, |run| {
         run.cancel();
         Ok(())
@@ -174,7 +183,9 @@ impl Task for ResumeRun {
         let flags =
             RunOptions::from(limits).over(gate.into()).over(confinement.into()).over(reviewing.into());
         let env = environment::of_client(env).await;
-        if run.status() == RunStatus::Paused && !run.has_ended() {
+        if run.is_unstarted() {
+            queued::requeue(app, &run.id, flags, env).await?;
+        } else if run.status() == RunStatus::Paused && !run.has_ended() {
             resume_live_run(app, &run, flags, env).await?;
         } else {
             let resume = |run: &mut Run| refuse_finished(run).and_then(|()| retry_within_budget(run));

@@ -11,7 +11,7 @@ use brain_proto::ops::{
     AgentOutcome, AgentReport, MemberStatus, RunReport, RunStatus, RunSummary, SandboxKind, WaitingKind,
 };
 use brain_proto::ops::{ListRuns, ShowRun};
-use brain_proto::{Result, Timestamp, text};
+use brain_proto::{Error, Result, Timestamp, text};
 
 impl Read for ListRuns {
     fn run(self, view: &View, caller: &Caller) -> Result<Vec<RunSummary>> {
@@ -32,7 +32,10 @@ pub fn report(view: &View, run: &Run) -> Result<RunReport> {
     let agents = workers(run).map(agent).collect::<Result<Vec<_>>>()?;
     let planner = run.has_planner.then(|| agent(0)).transpose()?;
     let ids: Vec<String> = run.members.iter().map(|member| member.id.to_string()).collect();
-    let error = run.ending.as_ref().and_then(|ending| ending.error.clone());
+    let held = run.held().map(|held| {
+        Error::conflict(format!("it {}", held.why)).hint(format!("Run `{}` first.", held.command))
+    });
+    let error = run.ending.as_ref().and_then(|ending| ending.error.clone()).or(held);
     let status = run.status();
     let is_sandboxed = run.members.iter().any(|member| run.settings.sandboxes(&member.runner));
     Ok(RunReport {
@@ -47,6 +50,7 @@ pub fn report(view: &View, run: &Run) -> Result<RunReport> {
         room: run.room.to_string(),
         stage: run.shown_stage(),
         needs_person: needs_person(run),
+        queued: run.is_unstarted() && !run.has_ended(),
         waiting_for: if run.is_set_aside { Vec::new() } else { waiting::list(run) },
         questions: run.questions.iter().map(|stored| stored.question.clone()).collect(),
         messages: run.messages.clone(),
@@ -87,6 +91,7 @@ pub fn summary(run: &Run) -> RunSummary {
         verified: is_verified(run),
         landed: run.landing.is_some(),
         dry_run: run.goal == Goal::Plan,
+        queued: run.is_unstarted() && !run.has_ended(),
         needs_person: needs_person(run) && !run.is_set_aside,
         waiting_for: if run.is_set_aside { Vec::new() } else { waiting::list(run) },
         message: run.messages.last().cloned(),
@@ -114,7 +119,7 @@ fn needs_person(run: &Run) -> bool {
             .iter()
             .any(|item| matches!(item.kind, WaitingKind::Question | WaitingKind::Unfinished))
     };
-    run.has_ended_for_person() || (!run.has_ended() && asks())
+    run.has_ended_for_person() || run.held().is_some() || (!run.has_ended() && asks())
 }
 
 /// A gate that passed for an earlier phase says nothing about the final tree.

@@ -20,6 +20,9 @@ pub fn topic(id: &RunId) -> String {
     format!("run-saved:{id}")
 }
 
+/// The topic that is notified when a run is saved that has ended or has not started.
+pub const AT_REST: &str = "run-at-rest";
+
 pub fn save(tx: &mut Tx, run: &Run) -> Result<()> {
     tx.execute(
         "INSERT INTO runs (id, room, lineage, tournament, created_at, status, ended_at, state)
@@ -48,6 +51,9 @@ pub fn save(tx: &mut Tx, run: &Run) -> Result<()> {
     }
     save_spend(tx, &run.id, run.spent())?;
     tx.wake(topic(&run.id));
+    if run.has_ended() || run.is_unstarted() {
+        tx.wake(AT_REST.to_owned());
+    }
     tx.emit(&run.room, "run.changed", json!({ "id": run.id, "status": run.status() }))
 }
 
@@ -201,6 +207,7 @@ pub fn not_settled(view: &View) -> Result<Vec<Run>> {
 pub fn end_unreadable(tx: &mut Tx, id: &RunId) -> Result<()> {
     tx.execute("UPDATE runs SET status = ?, ended_at = ? WHERE id = ?", (RunStatus::Failed, tx.now, id))?;
     tx.wake(topic(id));
+    tx.wake(AT_REST.to_owned());
     departure::retire_run(tx, id)
 }
 
@@ -262,8 +269,18 @@ pub fn has_ended(view: &View, id: &RunId) -> Result<bool> {
     view.value("SELECT ended_at IS NOT NULL FROM runs WHERE id = ?", [id])?.ok_or_else(|| unknown(id))
 }
 
+/// The runs that have started and not ended.
 pub fn live(view: &View) -> Result<Vec<RunId>> {
-    view.column("SELECT id FROM runs WHERE ended_at IS NULL", [])
+    let sql = "SELECT id FROM runs WHERE ended_at IS NULL AND iif(json_valid(state), state ->> '$.stage', NULL) IS NOT 'queued'";
+    view.column(sql, [])
+}
+
+/// How many of a room's queued tasks are in progress, or wait for no other task.
+pub fn count_landing_soon(view: &View, room: &Room) -> Result<usize> {
+    let sql = "SELECT count(*) FROM runs WHERE room = ? AND ended_at IS NULL AND json_valid(state)
+               AND state ->> '$.queued' IS NOT NULL
+               AND (state ->> '$.stage' <> 'queued' OR json_array_length(state, '$.queued.after') = 0)";
+    Ok(view.value::<u32>(sql, [room])?.unwrap_or(0) as usize)
 }
 
 pub fn live_in_tournament(view: &View, tournament: &str) -> Result<Vec<RunId>> {

@@ -19,5 +19,6 @@ pub async fn start(app: &Arc<App>) -> Result<()> {
     maintenance::start(app);
     background::start(app);
     runs::adopt::adopt_all(app).await?;
+    crate::queue::scheduler::start(app);
     tournaments::driver::adopt_all(app).await
 }

@@ -50,13 +50,14 @@ const SUBJECTS: Table = &[
     ]),
     ("gate_requests", &["store", "handler", "config", "agents", "coordination", "workspace", "gate", "runs"]),
     ("tournaments", &["store", "handler", "config", "agents", "coordination", "workspace", "gate", "runs"]),
+    ("queue", &["store", "handler", "config", "workspace", "runs"]),
     ("todo", &["store", "handler", "coordination", "runs", "tournaments"]),
     ("maintenance", &[
         "store", "handler", "config", "agents", "coordination", "workspace", "memory", "runs", "gate_requests",
         "tournaments",
     ]),
     ("api", &["store", "handler", "config", "agents", "coordination", "memory", "runs"]),
-    ("serve", &["store", "config", "coordination", "memory", "runs", "tournaments", "maintenance", "api"]),
+    ("serve", &["store", "config", "coordination", "memory", "runs", "tournaments", "queue", "maintenance", "api"]),
 ];
 
 /// The modules of the `checks` crate.

@@ -20,6 +20,7 @@ mod outcomes;
 mod pipelines;
 mod ports;
 mod questions;
+mod queue;
 mod review;
 mod services;
 mod shared_edits;

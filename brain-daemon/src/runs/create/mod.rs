@@ -4,6 +4,7 @@
 pub mod caps;
 mod earlier_work;
 mod follow_up;
+pub mod queued;
 
 use super::effects::{planner, review, run_branch};
 use super::runner_choice::RunnerResolver;
@@ -309,7 +310,7 @@ fn goal(request: &RunRequest, settings: &RunSettings, internal: &InternalRunOpti
     }
 }
 
-fn read_pipeline(caller: &Caller, request: &RunRequest) -> Result<Pipeline> {
+pub fn read_pipeline(caller: &Caller, request: &RunRequest) -> Result<Pipeline> {
     let Some(path) = request.config.as_ref().map(|path| caller.path(path)).transpose()? else {
         return Ok(request.pipeline.clone().unwrap_or_default());
     };

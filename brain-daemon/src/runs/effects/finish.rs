@@ -188,7 +188,8 @@ pub async fn gather_unfinished(context: &RunContext, run: &mut Run) -> Result<()
 async fn changed_in_checkout(context: &RunContext, run: &Run) -> Result<Vec<String>> {
     let git = &context.git;
     match &run.landing {
-        _ if run.settings.shared || run.epoch > 0 => Ok(Vec::new()),
+        // A queued task never saw the checkout, and other tasks land in it all the time.
+        _ if run.settings.shared || run.epoch > 0 || run.queued.is_some() => Ok(Vec::new()),
         // It was gated and committed without the user's untracked files.
         Some(landing) if landing.committed && run.origin.uncommitted => Ok(Vec::new()),
         Some(landing) if !landing.committed => git.changed_paths(&run.origin.base, &landing.before).await,

@@ -3,13 +3,15 @@
 use super::combine::{Combined, combine};
 use super::{assign_errors, conflicts, own_failures, repair_instructions, run_branch};
 use crate::coordination::claims::{self, Held};
-use crate::gate::GateResult;
+use crate::gate::{GateResult, Rechecks};
 use crate::merging::{self, failure_key};
 use crate::runs::state::integration::{IntegrationOutcome, IntegrationResult};
-use crate::runs::state::{Batch, Run, follow_up, ownership};
+use crate::runs::state::queued::SharedGate;
+use crate::runs::state::{Batch, Run, RunSettings, follow_up, ownership};
 use crate::runs::target;
 use crate::workspace::RunContext;
 use brain_git::{CommitId, Git};
+use brain_proto::ops::TestEvidence;
 use brain_proto::{Error, Result, Timestamp, text};
 use std::collections::BTreeSet;
 
@@ -76,10 +78,38 @@ pub async fn integrate(context: &RunContext, run: &Run) -> Result<IntegrationRes
                     .hint(format!("`brainctl logs {}` shows what they said.", run.id)),
             );
         }
+    } else if let Some(evidence) = evidence_if_gate_can_wait(context, run, batch, &integrated.commit).await? {
+        integrated.test_evidence = evidence;
+        integrated.verdict = IntegrationOutcome::Deferred;
     } else {
         gate(context, run, batch, &held, started_at, None, &mut integrated).await?;
     }
     Ok(integrated)
+}
+
+/// A queued run leaves its gate to the batch that it lands in, unless there is something to say about
+/// this run's work in particular.
+async fn evidence_if_gate_can_wait(
+    context: &RunContext,
+    run: &Run,
+    batch: &Batch,
+    commit: &CommitId,
+) -> Result<Option<TestEvidence>> {
+    if !run.may_share_gate()
+        || !is_last(run, batch)
+        || !crate::runs::early_warning::mismatches_at_gate(context, run, commit, false).await?.is_empty()
+    {
+        return Ok(None);
+    }
+    let rules = target::rules(&run.target(), &run.task);
+    let runner = target::check_runner(context, &run.target()).await?;
+    if runner.changes_checks_or_tests(commit, &rules).await? {
+        return Ok(None);
+    }
+    if !run.settings.gate || run.settings.new_tests_time.0.is_zero() {
+        return Ok(Some(TestEvidence::default()));
+    }
+    runner.evidence_if_no_new_tests(&run.origin.base, commit, &rules).await
 }
 
 /// With `only`, failures that have other keys are left out.
@@ -93,6 +123,9 @@ pub(super) async fn gate(
     integrated: &mut IntegrationResult,
 ) -> Result<()> {
     let mut check_runner = target::check_runner(context, &run.target()).await?;
+    if run.shared_gate() == SharedGate::Failed {
+        check_runner.rechecks = Rechecks::OnlyAlone;
+    }
     let mut gate_result =
         check_runner.evaluate(&integrated.commit, &target::rules(&run.target(), &run.task)).await?;
     gate_result.failures.retain(|failure| only.is_none_or(|keys| keys.contains(&failure_key(failure))));
@@ -148,11 +181,15 @@ fn is_last(run: &Run, batch: &Batch) -> bool {
 }
 
 fn unchecked(run: &Run, gate_result: &GateResult) -> Option<String> {
-    if !run.settings.gate {
-        return Some("The gate is off, so the result is not verified.".into());
+    gate_result.reports.is_empty().then(|| nothing_checked(&run.settings))
+}
+
+pub fn nothing_checked(settings: &RunSettings) -> String {
+    if !settings.gate {
+        return "The gate is off, so the result is not verified.".into();
     }
-    let advice = "There was nothing to check, so the result is not verified. Name a check with --check, or in brain.toml.";
-    gate_result.reports.is_empty().then(|| advice.into())
+    "There was nothing to check, so the result is not verified. Name a check with --check, or in brain.toml."
+        .into()
 }
 
 fn scope_violations(run: &Run, batch: &Batch, held: &[Held]) -> Vec<String> {

@@ -83,6 +83,7 @@ pub fn give_up(
     let error = Error::forbidden(format!("{} {why}", member.name));
     fail(run, index, assignment, why);
     if ends_run {
+        run.has_account_problem = true;
         run.end_resumable(RunStatus::Failed, Error { hint, ..error });
     }
 }

@@ -1,5 +1,6 @@
 //! Applies the result of merging and gating a batch to the run.
 
+use super::queued::SharedGate;
 use super::{Assignment, EarlierWork, Repair, Run, RunStage, waiting};
 use crate::gate::Weakening;
 use crate::merging::{self, Settled};
@@ -48,6 +49,8 @@ pub enum IntegrationOutcome {
     Passed {
         verified: bool,
     },
+    /// No check has run. The work is gated with other queued tasks' when it lands.
+    Deferred,
     /// These can be resolved at the same time.
     Conflicts(Vec<MergeConflict>),
     /// The instructions for each agent that must repair, and a fingerprint of every failure.
@@ -83,7 +86,10 @@ pub fn record(run: &mut Run, integrated: IntegrationResult) {
     batch.commit = integrated.commit;
     batch.merged = integrated.merged;
     run.stage = RunStage::Working;
+    let is_deferred = matches!(integrated.verdict, IntegrationOutcome::Deferred);
+    run.set_shared_gate(if is_deferred { SharedGate::Awaited } else { SharedGate::Over });
     match integrated.verdict {
+        IntegrationOutcome::Deferred => accept(run),
         IntegrationOutcome::Passed { verified } => {
             run.verified = verified;
             accept(run);
@@ -98,7 +104,7 @@ pub fn accept(run: &mut Run) {
     let Some(batch) = run.batch.take() else { return };
     run.head = batch.commit;
     run.stage = RunStage::Working;
-    if let Some(sent_back) = &mut run.sent_back {
+    if let Some(sent_back) = run.sent_back.as_mut().filter(|sent_back| sent_back.is_counting) {
         sent_back.rounds = batch.rounds;
     }
     run.last_passed = None;

@@ -15,6 +15,7 @@ pub mod ownership;
 pub mod plan_approval;
 pub mod prompt;
 pub mod questions;
+pub mod queued;
 pub mod reopen;
 pub mod review;
 mod run;

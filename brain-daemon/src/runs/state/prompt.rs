@@ -61,6 +61,9 @@ pub fn for_attempt(run: &Run, index: usize, assignment: &Assignment, background:
         (false, false) => vec![task::brief(run, index, background), progress(assignment.reason).into()],
     };
     parts.insert(parts.len().min(1), background.rules.clone().unwrap_or_default());
+    if !knows_its_task(member, assignment) {
+        parts.push(task::earlier_tasks(run));
+    }
     if assignment.reason == Reason::Recover {
         parts.push("## You are taking over\nAnother conversation worked on this before you. Review what it left in your folder, keep what is sound, and continue from there.".into());
     }

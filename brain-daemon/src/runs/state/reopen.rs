@@ -9,6 +9,7 @@ pub fn reopen(run: &mut Run) {
     run.ending = None;
     run.ended_at = None;
     run.has_unsaved_work = false;
+    run.has_account_problem = false;
     run.stopped_for_person = false;
     run.is_set_aside = false;
     run.remove_ending_notes();

@@ -42,6 +42,8 @@ pub struct Run {
     pub plan_id: Option<String>,
     /// The run that this one follows up.
     pub continues: Option<RunId>,
+    /// Set if it is a task of the queue.
+    pub queued: Option<super::queued::Queued>,
     pub goal: Goal,
     /// The options given by flag or pipeline, which keep priority over the settings files when the run
     /// is resumed or continued. `None` in runs stored by 0.1.0.
@@ -118,6 +120,8 @@ pub struct Run {
     /// Set as soon as the outcome is known, before the agents have been stopped.
     pub ending: Option<Ending>,
     pub ended_at: Option<Timestamp>,
+    /// It ended because of a key, credit or a model, as any run with the same runner would.
+    pub has_account_problem: bool,
     /// It ended with work that may be in its worktrees but not on its branch.
     pub has_unsaved_work: bool,
     pub notes: Vec<String>,
@@ -129,6 +133,8 @@ pub struct Run {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStage {
+    /// It waits in the queue, and has no driver.
+    Queued,
     /// Agents plan, work or repair. Once all their work has passed, it lands.
     #[default]
     Working,
@@ -274,7 +280,11 @@ impl Run {
     }
 
     pub fn history(&self) -> History {
-        self.settings.history.unwrap_or(if self.settings.squash { History::Task } else { History::Merge })
+        self.settings.history.unwrap_or(if self.settings.squash || self.queued.is_some() {
+            History::Task
+        } else {
+            History::Merge
+        })
     }
 
     pub fn runs_hooks(&self) -> bool {
@@ -288,7 +298,8 @@ impl Run {
     /// Whether `head` is a final result that has passed the gate.
     pub fn has_passed(&self) -> bool {
         let is_left_out = |member: &RunAgent| self.lands_as_is && member.state == AgentState::Waiting;
-        self.is_salvaged() || self.members.iter().all(|member| member.accepted || is_left_out(member))
+        let has_all = self.members.iter().all(|member| member.accepted || is_left_out(member));
+        self.is_salvaged() || (has_all && !self.is_unstarted())
     }
 
     /// The stage that users see, which is finer than [`RunStage`].
@@ -307,7 +318,7 @@ impl Run {
             RunStage::Working if self.has_passed() && self.goal == Goal::Land => Stage::Landing,
             RunStage::Working if self.has_passed() && self.goal == Goal::Keep => Stage::Gating,
             RunStage::Working if self.batch.is_some() => Stage::Repairing,
-            RunStage::Working => Stage::Working,
+            RunStage::Working | RunStage::Queued => Stage::Working,
         }
     }
 
@@ -318,7 +329,7 @@ impl Run {
     pub fn status(&self) -> RunStatus {
         match &self.ending {
             Some(ending) if self.has_ended() => ending.status,
-            None if self.resumes_at().is_some() => RunStatus::Paused,
+            None if self.resumes_at().is_some() || self.held().is_some() => RunStatus::Paused,
             _ => RunStatus::Running,
         }
     }

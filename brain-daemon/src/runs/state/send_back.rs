@@ -2,6 +2,7 @@
 //! hook refuses it. All of that together gets `retries` rounds.
 
 use super::integration::MergeConflict;
+use super::queued::SharedGate;
 use super::{Assignment, Batch, Delta, Run};
 use brain_git::{CommitId, short_branch};
 use brain_proto::ops::Reason;
@@ -14,6 +15,8 @@ use serde::{Deserialize, Serialize};
 pub struct SentBack {
     /// The conflicts, repairs and hook failures since then, or since a person last acted.
     pub rounds: u32,
+    /// False while it has been sent back only for its first gate, which has rounds of its own.
+    pub is_counting: bool,
     /// The commits that the branch had gained, a line for each.
     pub log: String,
     resolving: Option<Resolving>,
@@ -38,6 +41,12 @@ pub struct NewBase {
 }
 
 pub enum SendBack {
+    /// A queued run's work, which has had no gate, needs one of its own. `has_failed` is for a batch's culprit.
+    OwnGate {
+        base: NewBase,
+        commit: CommitId,
+        has_failed: bool,
+    },
     Conflict {
         base: NewBase,
         conflict: MergeConflict,
@@ -74,7 +83,13 @@ pub fn is_possible(run: &Run) -> bool {
 
 pub fn record(run: &mut Run, work: SendBack) {
     let sent = run.sent_back.get_or_insert_default();
+    sent.is_counting |= !matches!(work, SendBack::OwnGate { .. });
     match work {
+        SendBack::OwnGate { base, commit, has_failed } => {
+            sent.log = base.log.clone();
+            run.set_shared_gate(if has_failed { SharedGate::Failed } else { SharedGate::Over });
+            move_to(run, base, commit, None);
+        }
         SendBack::Conflict { base, conflict: MergeConflict { member, files, text } } => {
             sent.rounds += 1;
             sent.log = base.log.clone();
@@ -131,7 +146,7 @@ pub fn adopt_resolution(run: &mut Run) {
 }
 
 /// None of the work has passed on the new base, so all of it becomes a batch, which `commit` holds.
-pub fn move_to(run: &mut Run, base: NewBase, commit: CommitId, resolver: Option<usize>) {
+fn move_to(run: &mut Run, base: NewBase, commit: CommitId, resolver: Option<usize>) {
     gate_again(run, commit, resolver);
     for (member, changes) in run.members.iter_mut().zip(base.changes) {
         member.passed.clear();

@@ -28,6 +28,7 @@ pub fn step(run: &mut Run, now: Timestamp) -> Vec<Intent> {
     if run.ending.is_none() {
         intents.extend(match run.stage {
             RunStage::Working | RunStage::Gating => advance(run, now),
+            RunStage::Queued => None,
             RunStage::Salvaging => Some(Intent::Salvage),
             RunStage::Salvaged => Some(Intent::Land),
         });

@@ -127,6 +127,10 @@ pub fn list(run: &Run) -> Vec<Waiting> {
     if run.tournament.is_some() || is_landing || run.status() == RunStatus::Cancelled {
         return Vec::new();
     }
+    if let Some(held) = run.held() {
+        let (text, command) = (held.why.clone(), held.command.clone());
+        return vec![Waiting { kind: WaitingKind::Paused, agent: None, question: None, text, command }];
+    }
     // The user has overruled these, and only the landing remains.
     let is_overruled = run.lands_as_is && run.status() == RunStatus::Passed;
     let mut items = if is_overruled { Vec::new() } else { for_agents_and_review(run) };

@@ -55,6 +55,9 @@ pub struct RunReport {
     pub hint: Option<String>,
     /// It has an open question, is paused, or passed but could not land.
     pub needs_person: bool,
+    /// It waits in the queue, and has not started.
+    #[serde(default)]
+    pub queued: bool,
     /// What it needs from a person.
     #[serde(default)]
     pub waiting_for: Vec<Waiting>,
@@ -119,7 +122,7 @@ pub struct ChangedChecks {
 impl RunReport {
     /// Whether nothing more happens without a person.
     pub fn has_ended(&self) -> bool {
-        self.stage == Stage::Ended
+        self.stage == Stage::Ended || (self.queued && self.needs_person)
     }
 
     /// Its agents, with the planner first and the reviewer last.
@@ -252,6 +255,9 @@ pub struct RunSummary {
     pub status: RunStatus,
     pub verified: bool,
     pub landed: bool,
+    /// It waits in the queue, and has not started.
+    #[serde(default)]
+    pub queued: bool,
     /// Whether it only showed a plan.
     #[serde(default)]
     pub dry_run: bool,

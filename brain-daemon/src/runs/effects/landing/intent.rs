@@ -2,9 +2,10 @@
 //! whether it did, and report what this one had found.
 
 use super::result::Findings;
+use crate::runs::effects::destination::Destination;
 use crate::runs::state::{Landing, LandingTarget};
 use crate::workspace::RunContext;
-use brain_git::{CommitId, Git};
+use brain_git::CommitId;
 use brain_proto::files::{read_json, write_json};
 use brain_proto::{Context, Result};
 use std::path::PathBuf;
@@ -46,8 +47,12 @@ pub async fn read(
 }
 
 /// Whether an earlier daemon put this landing's commits on the branch.
-pub async fn has_reached_branch(git: &Git, target: &LandingTarget) -> Result<bool> {
+pub async fn has_reached_branch(context: &RunContext, target: &LandingTarget) -> Result<bool> {
+    let git = &context.git;
     let Some(after) = git.resolve(&reference(target)).await? else { return Ok(false) };
+    // Finding the destination waits for a move that outlived the daemon that began it.
+    let _turn = super::lock_checkout(context, &reference(target)).await?;
+    Destination::find(context, target.origin.branch.as_deref(), true, true).await.ok();
     match git.resolve(target.origin.branch.as_deref().unwrap_or("HEAD")).await? {
         Some(tip) => git.is_ancestor(&after, &tip).await,
         None => Ok(false),

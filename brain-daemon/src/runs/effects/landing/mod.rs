@@ -3,31 +3,37 @@
 //! | File | Its part in that |
 //! |---|---|
 //! | `single` | Lands one change, and gates it again first if the checkout has changed |
+//! | `line`, `batch` | Gates queued runs together, finds a culprit among them, and lands the rest |
 //! | `intent` | What is written beforehand, so that the next daemon can tell what happened |
 //! | `commits`, `leftovers` | The commits that land, and their messages |
 //! | `hooks` | Runs the project's git hooks on those |
 //! | `send_back` | Prepares what an agent needs when the branch has moved against its work |
 //! | `result` | What came of it, as the run records it |
 
+mod batch;
 mod commits;
 mod hooks;
 mod intent;
 mod leftovers;
+mod line;
 mod result;
 mod send_back;
 mod single;
 
 pub use commits::{Commits, message};
+pub use line::Lines;
 pub use result::Landed;
 pub use send_back::ConflictTurns;
 pub use single::{Change, land, lock_checkout};
 
 use super::run_branch;
+use crate::runs::state::queued::Queued;
 use crate::runs::state::{Landing, LandingTarget, Run};
 use crate::workspace::RunContext;
 use brain_git::interruptible;
-use brain_proto::Result;
 use brain_proto::ops::History;
+use brain_proto::{Error, Result};
+use line::Decision;
 use std::collections::BTreeSet;
 
 pub async fn land_run(context: &RunContext, run: &Run) -> Landed {
@@ -63,20 +69,22 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
         must_gate: run.edited_by_hand || run.gate_changed,
         task: run.task.clone(),
         checks_accepted: run.checks_accepted,
-        // The user has asked again, with `land` or `resume`.
-        follows_branch: run.epoch > 0,
+        // The user has asked again, with `land` or `resume`, or has left the queue to work by itself.
+        follows_branch: run.epoch > 0 || run.queued.is_some(),
     };
     let mut notes = Vec::new();
-    if run.runs_hooks()
-        && (!target.origin.uncommitted || as_commits.is_some())
-        && !intent::has_reached_branch(&context.git, &target).await?
-    {
+    let has_landed =
+        (run.runs_hooks() || run.queued.is_some()) && intent::has_reached_branch(context, &target).await?;
+    if run.runs_hooks() && (!target.origin.uncommitted || as_commits.is_some()) && !has_landed {
         match interruptible(hooks::run(context, run, &mut change.commits)).await? {
             Ok(note) => notes.extend(note),
             Err(rejected) => return Ok(*rejected),
         }
     }
     let mut landed = match as_commits {
+        None if let Some(queued) = run.queued.as_ref().filter(|_| !has_landed) => {
+            from_queue(context, run, queued, &change).await?
+        }
         None => land(context, &target, &change).await,
         Some(as_commits) => match land(context, &as_commits, &change).await {
             Landed { obstacle: Some(_), .. } => {
@@ -90,6 +98,29 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
         landed.found.notes.extend(notes);
     }
     Ok(landed)
+}
+
+async fn from_queue(context: &RunContext, run: &Run, queued: &Queued, change: &Change) -> Result<Landed> {
+    let target = run.target();
+    // What a person has added or accepted must be judged apart from other tasks' work.
+    let decision = match change.must_gate || change.checks_accepted {
+        true => Decision::Alone,
+        false => batch::join(context, run, queued, change).await?,
+    };
+    Ok(match decision {
+        Decision::Landed(landing, found) => Landed { found: *found, ..Landed::from(Ok(landing)) },
+        _ if !run.awaits_shared_gate() || intent::has_reached_branch(context, &target).await? => {
+            // If it is not there after all, nothing may land without a gate.
+            let change = Change { must_gate: change.must_gate || run.awaits_shared_gate(), ..change.clone() };
+            land(context, &target, &change).await
+        }
+        decision => {
+            let work =
+                interruptible(send_back::own_gate(context, run, matches!(decision, Decision::Culprit)))
+                    .await?;
+            Landed { send_back: Some(work), ..Landed::refused(Error::internal("it has not been gated")) }
+        }
+    })
 }
 
 /// The target for a run that began with uncommitted changes and can land as commits all the same:

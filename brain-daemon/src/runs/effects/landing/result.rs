@@ -6,7 +6,7 @@ use crate::runs::effects::trials;
 use crate::runs::state::send_back::{self, SendBack};
 use crate::runs::state::{Ending, Landing, Run};
 use brain_git::CommitId;
-use brain_proto::ops::GateReport;
+use brain_proto::ops::{GateReport, RunStatus};
 use brain_proto::{Error, Result, text};
 use serde::{Deserialize, Serialize};
 
@@ -91,6 +91,8 @@ impl Landed {
                 run.verified = verified.unwrap_or(run.verified);
             }
             Err(_) if let Some(waiting) = run.unaccepted_check_changes() => run.end(status, Some(waiting)),
+            // "Passed" would be untrue.
+            Err(error) if run.awaits_shared_gate() => run.end_resumable(RunStatus::Failed, error),
             Err(error) => {
                 let (branch, id) = (run.branch(), &run.id);
                 let next = if self.obstacle.is_some() && send_back::is_out_of_rounds(run) {

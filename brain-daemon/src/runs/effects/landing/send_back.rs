@@ -96,10 +96,7 @@ pub(super) async fn prepare(
     let mut merger = target::merger(context, &run.target(), rules);
     match merger.merge(Sides::of(git, &base.commit, &run.head).await?).await? {
         Outcome::Merged { tree, settled } => {
-            let commit = git
-                .commit(&tree, &[&base.commit, &run.head], "Agents", "Merge with the branch's new commits")
-                .await?;
-            git.set_refs(&[(&format!("refs/brain/{}/merged.{}", run.id, run.epoch), &commit)]).await?;
+            let commit = commit_merge(git, run, &base, &tree).await?;
             landed.found.settled = settled;
             Ok(SendBack::Gate { base, commit })
         }
@@ -112,7 +109,34 @@ pub(super) async fn prepare(
     }
 }
 
-pub(super) async fn new_base(git: &Git, run: &Run, tip: &CommitId) -> Result<NewBase> {
+/// For a queued run whose work cannot share a gate after all. That is on the newest tip, if it merges.
+pub(super) async fn own_gate(context: &RunContext, run: &Run, has_failed: bool) -> Result<SendBack> {
+    let (git, target) = (&context.git, run.target());
+    if let Some(tip) = git
+        .resolve(target.origin.branch.as_deref().unwrap_or("HEAD"))
+        .await?
+        .filter(|tip| *tip != run.origin.base)
+    {
+        let base = new_base(git, run, &tip).await?;
+        let sides = Sides::of(git, &base.commit, &run.head).await?;
+        let draft = target::merger(context, &target, Rules::default()).draft(sides).await?;
+        if draft.is_clean() && draft.tree != git.tree_of(&tip).await? {
+            let commit = commit_merge(git, run, &base, &draft.tree).await?;
+            return Ok(SendBack::OwnGate { base, commit, has_failed });
+        }
+    }
+    let base = new_base(git, run, &run.origin.base).await?;
+    Ok(SendBack::OwnGate { base, commit: run.head.clone(), has_failed })
+}
+
+async fn commit_merge(git: &Git, run: &Run, base: &NewBase, tree: &str) -> Result<CommitId> {
+    let commit =
+        git.commit(tree, &[&base.commit, &run.head], "Agents", "Merge with the branch's new commits").await?;
+    git.set_refs(&[(&format!("refs/brain/{}/merged.{}", run.id, run.epoch), &commit)]).await?;
+    Ok(commit)
+}
+
+async fn new_base(git: &Git, run: &Run, tip: &CommitId) -> Result<NewBase> {
     let old = &run.origin.base;
     // A snapshot, or a branch that was rewritten, lacks the base. Git would then merge from further back.
     let commit = match git.is_ancestor(old, tip).await? {

@@ -14,7 +14,7 @@ use brain_proto::{Error, Result, Timestamp, text};
 use tokio::sync::OwnedMutexGuard;
 
 /// How many times a landing starts again because the checkout changed during its gate.
-const MAX_TRIES: u32 = 4;
+pub(super) const MAX_TRIES: u32 = 4;
 
 /// Only one thing at a time changes a checkout. A cancel ends the wait, unless the ref `intent` shows
 /// that an earlier daemon began the change, since the report must then say whether it happened.
@@ -48,14 +48,10 @@ pub struct Change {
 }
 
 pub async fn land(context: &RunContext, target: &LandingTarget, change: &Change) -> Landed {
-    match lock_checkout(context, &intent::reference(target)).await {
-        Ok(_turn) => land_in_turn(context, target, change).await,
-        Err(error) => Landed::refused(error),
-    }
-}
-
-/// For a caller that holds [`lock_checkout`].
-pub(super) async fn land_in_turn(context: &RunContext, target: &LandingTarget, change: &Change) -> Landed {
+    let _turn = match lock_checkout(context, &intent::reference(target)).await {
+        Ok(turn) => turn,
+        Err(error) => return Landed::refused(error),
+    };
     let mut landed = Landed::refused(Error::conflict(
         "the checkout kept changing while the result was checked against it",
     ));

@@ -2,6 +2,7 @@
 
 use super::Background;
 use super::markdown::{bullets, code, lines, paragraphs, quote_under, section};
+use crate::runs::state::queued::Parent;
 use crate::runs::state::{EarlierWork, Run, RunAgent};
 use brain_checks::Check;
 use brain_proto::text::{headline, list};
@@ -44,6 +45,23 @@ pub fn brief(run: &Run, index: usize, background: &Background) -> String {
         checks_and_commands(run, member, background),
         background.memories.clone().unwrap_or_default(),
     ])
+}
+
+/// The queued tasks that this run came after.
+pub fn earlier_tasks(run: &Run) -> String {
+    let describe = |parent: &Parent| {
+        lines([
+            quote_under("The task was:", &parent.task, 1000),
+            if parent.files.is_empty() {
+                String::new()
+            } else {
+                format!("It changed {}.", list(&parent.files, 20))
+            },
+            quote_under("Its agents' summary:", &parent.summary, 4000),
+        ])
+    };
+    let parents = run.queued.iter().flat_map(|queued| &queued.parents).take(MAX_PEERS_SHOWN);
+    section("Earlier tasks that have landed, and are in your folder", &paragraphs(parents.map(describe)))
 }
 
 fn introduction(run: &Run, member: &RunAgent, is_alone: bool) -> String {

@@ -1,0 +1,207 @@
+//! Decides which tasks start now, and what each of the others waits for.
+
+use crate::runs::state::queued::Held;
+use crate::runs::state::{Goal, Run};
+use brain_proto::ops::{QueuedTaskState as State, RunStatus, Stage};
+use brain_proto::{RunId, Timestamp, text};
+use brain_runners::Usage;
+use std::collections::HashMap;
+
+const DEFAULT_PLACES: usize = 4;
+
+#[derive(Default)]
+pub struct Queue {
+    /// In order.
+    pub tasks: Vec<Task>,
+    /// The runs that tasks come after and that are not in the list themselves.
+    pub outside: Vec<Task>,
+    pub is_paused: bool,
+    pub resumed_at: Timestamp,
+    /// Why the daemon starts nothing now, such as a spent budget.
+    pub obstacle: Option<String>,
+    /// The daemon's `max_parallel`.
+    pub max_agents: Option<usize>,
+}
+
+pub struct Task {
+    pub run: Run,
+    /// The latest follow-up, if the run itself has not landed. Its fate is then the task's.
+    pub follow_up: Option<Run>,
+    pub spent: Usage,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Next {
+    /// With the number of places that the queue has for it.
+    Start(usize),
+    /// For something that will happen by itself.
+    Wait(String),
+    /// The same, for a person to let the whole queue go on.
+    Stopped(String),
+    Held(Held),
+}
+
+impl Task {
+    pub fn latest(&self) -> &Run {
+        self.follow_up.as_ref().unwrap_or(&self.run)
+    }
+
+    pub fn after(&self) -> &[RunId] {
+        self.run.queued.as_ref().map_or(&[], |queued| &queued.after)
+    }
+
+    pub fn state(&self) -> State {
+        let run = self.latest();
+        match run.status() {
+            _ if !run.has_ended() && run.is_unstarted() => State::Waiting,
+            _ if !run.has_ended() && run.shown_stage() == Stage::Landing => State::Landing,
+            _ if !run.has_ended() => State::Working,
+            RunStatus::Failed => State::Failed,
+            RunStatus::Cancelled => State::Cancelled,
+            _ if run.landing.is_some() => State::Landed,
+            _ if run.goal == Goal::Keep && !run.has_ended_for_person() => State::Kept,
+            _ => State::NeedsPerson,
+        }
+    }
+
+    pub fn is_in_progress(&self) -> bool {
+        matches!(self.state(), State::Working | State::Landing)
+    }
+
+    /// Why its dependents cannot start without a person, if so.
+    fn holds_up(&self) -> Option<Held> {
+        let (run, id) = (self.latest(), &self.run.id);
+        let (what, command) = match self.state() {
+            State::Failed => ("failed", "resume"),
+            State::Cancelled => ("was cancelled", "resume"),
+            State::Kept => ("has not landed", "land"),
+            State::NeedsPerson => ("needs you", "show"),
+            _ => return None,
+        };
+        Some(Held {
+            why: format!("waits for {id}, which {what}"),
+            command: format!("brainctl {command} {}", run.id),
+        })
+    }
+}
+
+impl Queue {
+    pub fn find(&self, id: &RunId) -> Option<&Task> {
+        self.tasks.iter().chain(&self.outside).find(|task| task.run.id == *id)
+    }
+
+    /// Why no task starts until a person acts.
+    pub fn stop(&self) -> Option<String> {
+        if self.is_paused {
+            return Some("the queue is paused".into());
+        }
+        // Every other task would fail in the same way within seconds.
+        let account = self.tasks.iter().map(Task::latest).find_map(|run| {
+            let is_new = run.ended_at.is_some_and(|ended_at| ended_at > self.resumed_at);
+            let error = run.ending.as_ref()?.error.as_ref().filter(|_| is_new && run.has_account_problem)?;
+            Some(format!("in run {}, {}", run.id, text::headline(&error.message, 200)))
+        });
+        account.or_else(|| self.obstacle.clone())
+    }
+
+    /// What comes next for each task that has not started.
+    pub fn schedule(&self) -> HashMap<RunId, Next> {
+        let by_id: HashMap<&RunId, &Task> =
+            self.tasks.iter().chain(&self.outside).map(|task| (&task.run.id, task)).collect();
+        let (mut next, stop) = (HashMap::new(), self.stop());
+        let mut in_progress = self.tasks.iter().filter(|task| task.is_in_progress()).count();
+        // A task always stands after those that it depends on.
+        for task in self.tasks.iter().filter(|task| task.state() == State::Waiting) {
+            let parents = task.after().iter().filter_map(|id| by_id.get(id));
+            let unlanded: Vec<&&Task> = parents.filter(|parent| parent.state() != State::Landed).collect();
+            let held = unlanded.iter().find_map(|parent| match next.get(&parent.run.id) {
+                Some(Next::Held(held)) => Some(held.clone()),
+                _ => parent.holds_up(),
+            });
+            let own = task.run.settings.max_in_progress;
+            let places = own.into_iter().chain(self.max_agents).min().unwrap_or(DEFAULT_PLACES);
+            let decided = match (held, &stop) {
+                (Some(held), _) => Next::Held(held),
+                (None, Some(why)) => Next::Stopped(why.clone()),
+                _ if !unlanded.is_empty() => Next::Wait(format!(
+                    "waits for {}",
+                    text::list(unlanded.iter().map(|parent| &parent.run.id), 3)
+                )),
+                _ if in_progress >= places => Next::Wait("waits for a free place".into()),
+                _ => {
+                    in_progress += 1;
+                    Next::Start(places)
+                }
+            };
+            next.insert(task.run.id.clone(), decided);
+        }
+        next
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runs::state::queued::Queued;
+    use crate::runs::state::{Landing, RunStage};
+
+    /// Each task is its id, a word for its state, and the ids that it comes after.
+    fn queue(tasks: &[&str]) -> Queue {
+        let task = |line: &&str| {
+            let words: Vec<&str> = line.split(' ').collect();
+            let queued =
+                Queued { after: words[2..].iter().map(|id| (*id).into()).collect(), ..Queued::default() };
+            let mut run = Run { id: words[0].into(), queued: Some(queued), ..Run::default() };
+            match words[1] {
+                "waiting" => run.stage = RunStage::Queued,
+                "working" => {}
+                ending => {
+                    run.end(
+                        if ending == "landed" { RunStatus::Passed } else { RunStatus::Failed },
+                        Some(brain_proto::Error::conflict("no")),
+                    );
+                    run.has_account_problem = ending == "refused";
+                    run.ended_at = Some(Timestamp(5));
+                    run.landing = (ending == "landed").then(|| Landing {
+                        before: "".into(),
+                        after: "".into(),
+                        committed: true,
+                    });
+                }
+            }
+            Task { run, follow_up: None, spent: Usage::default() }
+        };
+        Queue { tasks: tasks.iter().map(task).collect(), max_agents: Some(2), ..Queue::default() }
+    }
+
+    fn next(queue: &Queue) -> Vec<String> {
+        let schedule = queue.schedule();
+        let word = |next: &Next| match next {
+            Next::Start(_) => "start".to_owned(),
+            Next::Wait(why) | Next::Stopped(why) | Next::Held(Held { why, .. }) => why.clone(),
+        };
+        queue.tasks.iter().filter_map(|task| schedule.get(&task.run.id)).map(word).collect()
+    }
+
+    #[test]
+    fn free_places_go_in_order_to_tasks_whose_parents_have_landed() {
+        let queue = queue(&["a landed", "b working", "c waiting b", "d waiting a", "e waiting"]);
+        assert_eq!(next(&queue), ["waits for b", "start", "waits for a free place"]);
+    }
+
+    #[test]
+    fn a_failure_holds_up_its_descendants_alone_until_a_follow_up_lands() {
+        let mut failed = queue(&["a failed", "b waiting a", "c waiting b", "d waiting"]);
+        assert_eq!(next(&failed), ["waits for a, which failed", "waits for a, which failed", "start"]);
+        failed.tasks[0].follow_up = Some(queue(&["f landed"]).tasks.remove(0).run);
+        assert_eq!(next(&failed), ["start", "waits for b", "start"]);
+    }
+
+    #[test]
+    fn a_refused_key_stops_the_queue_until_it_is_resumed() {
+        let mut queue = queue(&["a refused", "b waiting"]);
+        assert_eq!(next(&queue), ["in run a, no"]);
+        queue.resumed_at = Timestamp(6);
+        assert_eq!(next(&queue), ["start"]);
+    }
+}

@@ -1,0 +1,112 @@
+//! Loads a room's queue, and keeps the list of its tasks.
+
+use super::schedule::{Queue, Task};
+use crate::app::App;
+use crate::runs::state::{Goal, Run};
+use crate::runs::{self, spending};
+use crate::store::{Tx, View};
+use brain_proto::{Result, Room, RunId};
+use brain_runners::Usage;
+use std::collections::BTreeSet;
+
+/// How long a task that has landed stays in the list, once more are added.
+const LANDED_SECONDS: f64 = 86_400.0;
+
+pub async fn load(app: &App, room: &Room) -> Result<Queue> {
+    let (loaded, room) = (app.daemon_settings.load(&app.paths).await, room.clone());
+    app.store
+        .read(move |view| {
+            let mut queue = tasks(view, &room)?;
+            queue.max_agents = loaded.settings.max_parallel;
+            queue.obstacle = loaded.error.map(|error| error.message);
+            if let Some(budget) = loaded.settings.budget()
+                && spending::is_daemon_budget_spent(view, budget, &RunId::default(), Usage::default())?
+            {
+                queue.obstacle = Some(format!("the daemon's budget of {budget} in 24 hours is spent"));
+            }
+            Ok(queue)
+        })
+        .await
+}
+
+/// The queue without what the daemon's settings add.
+pub fn tasks(view: &View, room: &Room) -> Result<Queue> {
+    // A task that was removed and then resumed holds a place like any other.
+    let sql = "SELECT run FROM queue_tasks JOIN runs ON id = run WHERE queue_tasks.room = ? AND (is_listed OR ended_at IS NULL)";
+    let listed: BTreeSet<RunId> = view.column(sql, [room])?.into_iter().collect();
+    // One damaged row must not stop the others; `show` says what is wrong with it.
+    let mut tasks: Vec<Task> = listed.iter().filter_map(|id| task(view, id).ok()).collect();
+    tasks.sort_by_key(|task| task.run.queued.as_ref().map(|queued| queued.position));
+    let loaded: BTreeSet<&RunId> = tasks.iter().map(|task| &task.run.id).collect();
+    let waiting = tasks.iter().filter(|task| task.run.is_unstarted());
+    let parents: BTreeSet<&RunId> = waiting.flat_map(Task::after).filter(|id| !loaded.contains(id)).collect();
+    let outside =
+        parents.into_iter().map(|id| task(view, id).unwrap_or_else(|_| unreadable(view, id))).collect();
+    let state =
+        view.one("SELECT is_paused, resumed_at FROM queues WHERE room = ?", [room], |row| row.try_into())?;
+    let (is_paused, resumed_at) = state.unwrap_or_default();
+    Ok(Queue { tasks, outside, is_paused, resumed_at, ..Queue::default() })
+}
+
+pub fn task(view: &View, id: &RunId) -> Result<Task> {
+    let run = runs::store::load(view, id)?;
+    let (mut spent, mut follow_up) = (run.spent(), None);
+    let lineage =
+        if run.is_unstarted() { Vec::new() } else { runs::store::ids_with_root(view, &run.root_run_id)? };
+    for later in lineage.iter().skip_while(|other| *other != id).skip(1) {
+        let later = runs::store::load(view, later)?;
+        spent = spent + later.spent();
+        let has_landed = |run: &Run| run.landing.is_some() && !run.is_salvaged();
+        if later.goal != Goal::Plan && !has_landed(follow_up.as_ref().unwrap_or(&run)) {
+            follow_up = Some(later);
+        }
+    }
+    Ok(Task { run, follow_up, spent })
+}
+
+/// Nothing shows that it landed, so it counts as failed.
+fn unreadable(view: &View, id: &RunId) -> Task {
+    let mut run = Run { id: id.clone(), ended_at: Some(view.now), ..Run::default() };
+    run.end(brain_proto::ops::RunStatus::Failed, None);
+    Task { run, follow_up: None, spent: Usage::default() }
+}
+
+pub fn rooms_with_waiting_tasks(view: &View) -> Result<Vec<Room>> {
+    view.column("SELECT DISTINCT runs.room FROM runs JOIN queue_tasks ON id = run WHERE ended_at IS NULL", [])
+}
+
+pub fn insert(tx: &mut Tx, run: &Run, source: Option<&str>) -> Result<()> {
+    runs::store::save(tx, run)?;
+    tx.execute("INSERT INTO queue_tasks (run, room, source) VALUES (?, ?, ?)", (&run.id, &run.room, source))
+        .map(drop)
+}
+
+/// The newest task that came from `source`.
+pub fn with_source(view: &View, room: &Room, source: &str) -> Result<Option<RunId>> {
+    view.value(
+        "SELECT run FROM queue_tasks WHERE room = ? AND source = ? ORDER BY rowid DESC LIMIT 1",
+        (room, source),
+    )
+}
+
+pub fn unlist(tx: &mut Tx, id: &RunId) -> Result<()> {
+    tx.wake(runs::store::AT_REST.to_owned());
+    tx.execute("UPDATE queue_tasks SET is_listed = FALSE WHERE run = ?", [id]).map(drop)
+}
+
+pub fn unlist_long_landed(tx: &mut Tx, queue: &Queue) -> Result<()> {
+    let cutoff = tx.now.plus_seconds(-LANDED_SECONDS);
+    let is_old = |task: &&Task| {
+        task.state().is_done() && task.latest().ended_at.is_some_and(|ended_at| ended_at < cutoff)
+    };
+    queue.tasks.iter().filter(is_old).try_for_each(|task| unlist(tx, &task.run.id))
+}
+
+pub fn set_paused(tx: &mut Tx, room: &Room, is_paused: bool) -> Result<()> {
+    tx.execute(
+        "REPLACE INTO queues (room, is_paused, resumed_at) VALUES (?, ?, ?)",
+        (room, is_paused, tx.now),
+    )?;
+    tx.wake(runs::store::AT_REST.to_owned());
+    tx.emit(room, "queue.changed", serde_json::json!({ "paused": is_paused }))
+}
