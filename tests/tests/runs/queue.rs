@@ -139,7 +139,8 @@ fn a_task_that_weakens_the_check_or_clashes_with_another_does_not_ride_along() {
     let flags = ["--check", "sh check.sh", "--no-auto-merge"];
     add(&world, "cheat", "echo true > check.sh; echo BAD > c.txt", &flags);
     let edit = "if [ $WHY = task ]; then echo $ME > notes.txt; else echo both > notes.txt; fi";
-    ["x", "y"].map(|name| add(&world, name, edit, &flags));
+    add(&world, "x", edit, &flags);
+    add(&world, "y", edit, &flags);
     world.brainctl(&["queue", "resume"]).exits(0);
     let report = world.brainctl(&["queue", "wait", "--json"]).exits(3).json();
     assert_eq!(states(&report), ["needs_person", "landed", "landed"]);

@@ -7,6 +7,7 @@ mod folders;
 mod growth;
 mod memory;
 mod progress;
+mod queue;
 mod recall;
 mod runs;
 mod servers;
@@ -34,6 +35,19 @@ enum Benchmark {
         agents: Vec<usize>,
         #[arg(long, default_value_t = 3)]
         repeats: usize,
+    },
+    /// A backlog through the queue, against the same tasks as runs that land one at a time.
+    Queue {
+        #[arg(long, default_value_t = 50)]
+        tasks: usize,
+        #[arg(long, default_value_t = 8)]
+        at_once: usize,
+        /// How many tasks fail the check until their agent repairs them.
+        #[arg(long, num_args = 1.., default_values_t = [0, 5])]
+        bad: Vec<usize>,
+        /// Leave out the comparison, which takes most of the time.
+        #[arg(long)]
+        queue_only: bool,
     },
     /// Whole runs beside a large `node_modules`, against one `cp -a` of it.
     Folders {
@@ -90,6 +104,9 @@ fn main() {
             runs::measure(peer.as_deref(), files, &agents, repeats)
         }
         Benchmark::Folders { files, repeats } => folders::measure(files, repeats),
+        Benchmark::Queue { tasks, at_once, bad, queue_only } => {
+            queue::measure(tasks, at_once, &bad, queue_only)
+        }
         Benchmark::Socket => socket::measure(),
         Benchmark::Progress { agents, seconds } => {
             progress::measure(&agents, std::time::Duration::from_secs(seconds))
