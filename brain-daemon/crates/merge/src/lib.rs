@@ -149,7 +149,8 @@ pub fn settle(conflict: Conflict, labels: Labels) -> Settlement {
     let kind = Kind::of(conflict.path);
     let search = || {
         let (format, _) = Format::of(conflict.path).ok_or(Reason::UnknownFormat)?;
-        search::search(format, &Versions::decode([conflict.base, conflict.ours, conflict.theirs])?, labels)
+        let versions = Versions::decode([conflict.base, conflict.ours, conflict.theirs])?;
+        search::search(format, kind, &versions, labels)
     };
     let found = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, search);

@@ -7,18 +7,21 @@ use crate::lines::Hunks;
 use crate::rules::calls::Calls;
 use crate::tree::Tree;
 use crate::verify::Verifier;
-use crate::{BASE, Candidate, Labels, MAX_CANDIDATES, OURS, Partial, Place, Reason, THEIRS};
+use crate::{BASE, Candidate, Kind, Labels, MAX_CANDIDATES, OURS, Partial, Place, Reason, THEIRS};
 
 /// About one unit for each word that is compared or written.
 const FUEL: usize = 60_000_000;
 
 /// The likeliest first.
-const CHOICES: [Choices; 5] = [
-    Choices { swaps_order: false, swaps_positions: false, keeps_repeats: false },
-    Choices { swaps_order: true, swaps_positions: true, keeps_repeats: false },
-    Choices { swaps_order: false, swaps_positions: false, keeps_repeats: true },
-    Choices { swaps_order: false, swaps_positions: true, keeps_repeats: false },
-    Choices { swaps_order: true, swaps_positions: false, keeps_repeats: false },
+const CHOICES: [Choices; 8] = [
+    Choices { swaps_order: false, swaps_positions: false, assumes_sets: false },
+    Choices { swaps_order: true, swaps_positions: true, assumes_sets: false },
+    Choices { swaps_order: false, swaps_positions: false, assumes_sets: true },
+    Choices { swaps_order: true, swaps_positions: true, assumes_sets: true },
+    Choices { swaps_order: false, swaps_positions: true, assumes_sets: false },
+    Choices { swaps_order: true, swaps_positions: false, assumes_sets: false },
+    Choices { swaps_order: false, swaps_positions: true, assumes_sets: true },
+    Choices { swaps_order: true, swaps_positions: false, assumes_sets: true },
 ];
 
 pub enum Found {
@@ -26,11 +29,12 @@ pub enum Found {
     Disagreement(Option<Partial>),
 }
 
-pub fn search(format: Format, versions: &Versions, labels: Labels) -> Result<Found, Reason> {
+pub fn search(format: Format, kind: Kind, versions: &Versions, labels: Labels) -> Result<Found, Reason> {
     let trees = parse(format, &versions.texts)?;
     let calls = Calls::new(&trees);
     let hunks = Hunks::new(&versions.texts);
     let search = Search {
+        kind,
         versions,
         hunks: &hunks,
         calls: &calls,
@@ -64,6 +68,7 @@ fn parse(format: Format, [base, ours, theirs]: &[String; 3]) -> Result<[Tree<'_>
 }
 
 struct Search<'a> {
+    kind: Kind,
     versions: &'a Versions<'a>,
     hunks: &'a Hunks<'a>,
     calls: &'a Calls<'a>,
@@ -72,12 +77,17 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Only a check can show that a list is a set, so a file that needs no check gets no such guess.
+    fn choices(&self) -> impl Iterator<Item = Choices> {
+        CHOICES.into_iter().filter(|choices| !choices.assumes_sets || !self.kind.is_safe_unchecked())
+    }
+
     fn candidates(&self, trees: &[Tree; 3]) -> Vec<Candidate> {
         let mut tried: Vec<String> = Vec::new();
         let mut candidates = Vec::new();
-        for (index, choices) in CHOICES.into_iter().enumerate() {
-            // Only the order of parameters can make or end a disagreement, and both have been tried.
-            if candidates.len() == MAX_CANDIDATES || (index == 2 && tried.is_empty()) {
+        for choices in self.choices() {
+            // The choices that swap only one order can end no disagreement that the others had.
+            if candidates.len() == MAX_CANDIDATES || (choices.is_mixed() && tried.is_empty()) {
                 break;
             }
             let output = engine::merge(trees, self.calls, &self.fuel, choices, OURS);
@@ -99,7 +109,10 @@ impl Search<'_> {
     /// differ only where an agent is needed.
     fn partial(&self, trees: &[Tree; 3], labels: Labels) -> Option<Partial> {
         let merge = |choices, shown| engine::merge(trees, self.calls, &self.fuel, choices, shown);
-        let tries = CHOICES[..2].iter().map(|choices| (*choices, merge(*choices, OURS)));
+        let tries = self
+            .choices()
+            .filter(|choices| !choices.is_mixed())
+            .map(|choices| (choices, merge(choices, OURS)));
         let sound = tries.filter(|(_, output)| output.disputes > 0 && self.verifier.is_sound(output));
         let (choices, ours) = sound.min_by_key(|(_, output)| output.disputes)?;
         let texts = [merge(choices, BASE).text, ours.text, merge(choices, THEIRS).text];

@@ -33,11 +33,26 @@ impl<'a> Engine<'a> {
         for (name, ours) in &claims[0] {
             let Some(theirs) = claims[1].get(name).filter(|theirs| *theirs != ours) else { continue };
             let are_both_edits = [ours, theirs].iter().all(|position| entries[**position].at[BASE].is_some());
-            if !are_both_edits && !self.are_temporaries(list, entries, [*ours, *theirs], name) {
+            if !are_both_edits
+                && !self.is_repeat(list, [&entries[*ours], &entries[*theirs]])
+                && !self.are_temporaries(list, entries, [*ours, *theirs], name)
+            {
                 entries[*ours].is_disputed = true;
                 entries[*theirs].is_disputed = true;
             }
         }
+    }
+
+    /// Whether two entries are one item of an ordered list, which each side's addition needs.
+    fn is_repeat(&self, list: &List, entries: [&Entry; 2]) -> bool {
+        let [ours, theirs] = entries.map(Entry::first);
+        let identity = &list.identities[ours.0][ours.1];
+        // A flag that is given twice has two values.
+        let is_label = list.node.style == Style::Elements && !identity.is_loose;
+        list.item(ours.0, ours.1).node.hash == list.item(theirs.0, theirs.1).node.hash
+            && !self.is_member(list, ours.0, ours.1)
+            && !identity.is_reassignment
+            && !is_label
     }
 
     /// Disputes a word that both sides added to an enumeration, in different places.
@@ -63,11 +78,21 @@ impl<'a> Engine<'a> {
     /// Makes one entry, at the earlier place, of each two additions that can be one.
     fn join_additions(&mut self, list: &List, entries: &mut Vec<Entry>, shifts: &Shifts<'a>) {
         let added = [OURS, THEIRS].map(|side| added_by(side, entries));
-        let content = |side: usize, index: usize| {
-            let identity = &list.identities[side][index];
-            let is_single = identity.is_loose || (!identity.names.is_empty() && !identity.is_reassignment);
-            is_single.then(|| list.item(side, index).node.hash)
-        };
+        let contents = [OURS, THEIRS].map(|side| -> HashMap<usize, u64> {
+            let indices: HashSet<usize> = added[side - OURS].iter().map(|(_, index)| *index).collect();
+            let is_single = |index: &&usize| {
+                let is_whole_addition =
+                    !indices.contains(&(**index + 1)) && !indices.contains(&index.wrapping_sub(1));
+                self.is_member(list, side, **index)
+                    || (is_whole_addition && list.identities[side][**index].is_loose)
+            };
+            indices
+                .iter()
+                .filter(is_single)
+                .map(|index| (*index, list.item(side, *index).node.hash))
+                .collect()
+        });
+        let content = |side: usize, index: usize| contents[side - OURS].get(&index).copied();
         // A file that imports each name of one module on a line of its own goes on doing so.
         let single_keys = [BASE, OURS, THEIRS].map(|side| list.single_keys(side));
         let key = |side: usize, index: usize| {

@@ -22,6 +22,10 @@ impl<'a> Engine<'a> {
                     _ => is_set.unwrap_or(self.is_in_set),
                 };
             }
+            let depth = self.keys.len();
+            if list.node.style != Style::Fixed {
+                self.keys.push(list.identities[side][index].key.clone().unwrap_or_default());
+            }
             self.write_above(base, [ours, theirs], shifts);
             self.node(
                 Nodes { base: base.map(|base| &base.node), ours: &ours.node, theirs: &theirs.node },
@@ -30,6 +34,7 @@ impl<'a> Engine<'a> {
             self.output.text += separator;
             self.write_remark(items, shifts);
             (self.is_joining, self.is_in_set) = outer;
+            self.keys.truncate(depth);
             return;
         }
         let shift = if self.output.is_at_line_start() {

@@ -4,6 +4,7 @@ use super::align::unique;
 use super::output::Shifts;
 use super::{Engine, Nodes};
 use crate::rules::identity::Identity;
+use crate::rules::sets;
 use crate::tree::{Item, Node};
 use crate::{BASE, OURS, THEIRS};
 use std::collections::HashMap;
@@ -43,6 +44,8 @@ pub struct List<'n> {
     pub views: [View<'n>; 3],
     pub identities: [Vec<Identity>; 3],
     pub has_base: bool,
+    /// It is an array that is known to be a set.
+    pub is_set: bool,
 }
 
 impl<'n> List<'n> {
@@ -114,6 +117,13 @@ pub fn disputed<'n>(ranges: &[Range<usize>; 3]) -> impl Iterator<Item = Entry<'n
 }
 
 impl<'a> Engine<'a> {
+    /// Whether an item is needed only once, and means the same apart from its neighbours.
+    pub(super) fn is_member(&self, list: &List, side: usize, index: usize) -> bool {
+        let identity = &list.identities[side][index];
+        (identity.is_loose && (list.is_set || self.choices.assumes_sets))
+            || sets::is_member(&self.trees[side], list.node, &list.item(side, index).node, identity)
+    }
+
     pub(super) fn list<'n>(&mut self, node: &'n Node, views: [Option<View<'n>>; 3], shifts: &Shifts<'a>) {
         let has_base = views[BASE].is_some();
         let views = views.map(Option::unwrap_or_default);
@@ -124,7 +134,8 @@ impl<'a> Engine<'a> {
             self.fuel.burn(20 * views[side].items.len());
             views[side].items.iter().map(|item| Identity::of(&self.trees[side], node, item)).collect()
         });
-        let list = List { node, views, identities, has_base };
+        let is_set = sets::is_set(self.trees, &self.keys, node, views.each_ref().map(|view| view.items));
+        let list = List { node, views, identities, has_base, is_set };
         let mut entries = if has_base { self.plan(&list) } else { self.plan_without_base(&list) };
         self.compare_additions(&list, &mut entries, shifts);
         self.output.disputes += entries.iter().filter(|entry| entry.is_disputed).count();

@@ -36,8 +36,14 @@ pub struct Choices {
     /// Puts their parameters and arguments before ours. It is one choice for the whole file, so that
     /// a function and its calls agree.
     pub swaps_positions: bool,
-    /// Keeps both copies of a statement with which both additions begin.
-    pub keeps_repeats: bool,
+    /// Treats ordered lists as sets: what both sides added is kept once, and additions are sorted.
+    pub assumes_sets: bool,
+}
+
+impl Choices {
+    pub fn is_mixed(self) -> bool {
+        self.swaps_order != self.swaps_positions
+    }
 }
 
 /// A count of the work that is left, which unlike a deadline gives the same result every time.
@@ -86,14 +92,25 @@ pub struct Engine<'a> {
     is_joining: bool,
     /// Whether the arrays that are being joined are sets.
     is_in_set: bool,
+    /// The keys of the items that are being merged, the innermost last. Empty for one with no key.
+    keys: Vec<String>,
     output: Output,
 }
 
 /// The result means nothing if the fuel ran out.
 pub fn merge(trees: &[Tree; 3], calls: &Calls, fuel: &Fuel, choices: Choices, shown: usize) -> Output {
     let output = Output::default();
-    let mut engine =
-        Engine { trees, calls, fuel, choices, shown, is_joining: false, is_in_set: false, output };
+    let mut engine = Engine {
+        trees,
+        calls,
+        fuel,
+        choices,
+        shown,
+        is_joining: false,
+        is_in_set: false,
+        keys: Vec::new(),
+        output,
+    };
     let [base, ours, theirs] = trees.each_ref().map(|tree| &tree.root);
     let base = Some(base).filter(|base| !base.items.is_empty());
     engine.node(Nodes { base, ours, theirs }, &Shifts::default());

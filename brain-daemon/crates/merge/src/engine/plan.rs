@@ -78,7 +78,7 @@ impl Engine<'_> {
             }
         };
         let runs = [OURS, THEIRS].map(|side| whole[side].clone().collect());
-        let entries = Weaver::new(self, list).weave(&runs, None);
+        let entries = Weaver::new(self, list).weave(&runs, None, style != Style::Elements);
         // One function with two sets of decorators, such as `cfg(unix)` and `cfg(windows)`, is two functions.
         let has_own_decorator = |entries: &[Entry], side: usize| {
             let mut own = entries
@@ -154,6 +154,11 @@ impl<'n> Planner<'_, 'n> {
         if !is_clear {
             return edits.iter().flatten().find_map(|edit| self.wrapped(chunk, edit));
         }
+        let is_one_edit = edits[0].iter().any(|ours| {
+            edits[1]
+                .iter()
+                .any(|theirs| ours.old.start.max(theirs.old.start) < ours.old.end.min(theirs.old.end))
+        });
         let mut edits: Vec<&Edit> = edits.iter().flatten().filter(|edit| !edit.new.is_empty()).collect();
         edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
         let run =
@@ -161,10 +166,14 @@ impl<'n> Planner<'_, 'n> {
         let is_interleaved = edits.windows(2).filter(|pair| pair[0].side != pair[1].side).count() > 1;
         let are_apart = |pair: &[&Edit]| pair[0].old.end <= pair[1].old.start && pair[0].old != pair[1].old;
         match edits.windows(2).find(|pair| pair[0].side != pair[1].side) {
-            Some(pair) if !is_interleaved => {
-                self.weaver.weave(&[run(OURS), run(THEIRS)], are_apart(pair).then_some(pair[0].side))
+            Some(pair) if !is_interleaved => self.weaver.weave(
+                &[run(OURS), run(THEIRS)],
+                are_apart(pair).then_some(pair[0].side),
+                is_one_edit,
+            ),
+            Some(_) if !edits.windows(2).all(are_apart) => {
+                self.weaver.weave(&[run(OURS), run(THEIRS)], None, is_one_edit)
             }
-            Some(_) if !edits.windows(2).all(are_apart) => self.weaver.weave(&[run(OURS), run(THEIRS)], None),
             _ => Some(
                 edits
                     .iter()

@@ -51,10 +51,16 @@ impl<'w, 'n> Weaver<'w, 'n> {
     }
 
     /// `None` if the additions disagree. `first` is the side that comes first, if the base says so.
-    pub fn weave(&self, [ours, theirs]: &[Vec<usize>; 2], first: Option<usize>) -> Option<Vec<Entry<'n>>> {
+    /// `is_one_edit` says that they are two versions of one thing, such as what replaces one statement.
+    pub fn weave(
+        &self,
+        [ours, theirs]: &[Vec<usize>; 2],
+        first: Option<usize>,
+        is_one_edit: bool,
+    ) -> Option<Vec<Entry<'n>>> {
         let mut entries = Vec::new();
         let mut from = (0, 0);
-        for to in self.shared([ours, theirs]).into_iter().chain([(ours.len(), theirs.len())]) {
+        for to in self.shared([ours, theirs], is_one_edit).into_iter().chain([(ours.len(), theirs.len())]) {
             entries.extend(self.interleave([&ours[from.0..to.0], &theirs[from.1..to.1]], first)?);
             if to.0 < ours.len() {
                 entries.push(Entry::at([None, Some(ours[to.0]), Some(theirs[to.1])]));
@@ -65,35 +71,39 @@ impl<'w, 'n> Weaver<'w, 'n> {
     }
 
     /// The positions in the two runs of the items that both added, and that are to be written once.
-    /// A statement that follows two different ones, such as a check for an error, is needed twice.
-    fn shared(&self, [ours, theirs]: Runs) -> Vec<(usize, usize)> {
+    /// In an ordered list, each addition keeps its own copy unless it is the start of the other.
+    fn shared(&self, [ours, theirs]: Runs, is_one_edit: bool) -> Vec<(usize, usize)> {
         let hashes = |side: usize, run: &[usize]| {
             run.iter().map(|index| self.node(side, *index).hash).collect::<Vec<_>>()
         };
-        let kept = diff::kept(hashes(OURS, ours).into_iter(), hashes(THEIRS, theirs).into_iter());
+        let (our_hashes, their_hashes) = (hashes(OURS, ours), hashes(THEIRS, theirs));
+        let style = self.list.node.style;
+        let shorter = ours.len().min(theirs.len());
+        if our_hashes[..shorter] == their_hashes[..shorter]
+            && (style != Style::Words || ours.len() == theirs.len())
+        {
+            return (0..shorter).map(|at| (at, at)).collect();
+        }
+        if style == Style::Words {
+            return Vec::new();
+        }
+        let kept = diff::kept(our_hashes.into_iter(), their_hashes.into_iter());
         let pairs: Vec<(usize, usize)> =
             kept.iter().enumerate().filter_map(|(at, kept)| Some((at, (*kept)?))).collect();
-        let style = self.list.node.style;
-        let shares_repeats = !self.engine.choices.keeps_repeats && style != Style::Words;
-        if pairs.len() == ours.len().max(theirs.len())
-            || (shares_repeats && pairs.len() == ours.len().min(theirs.len()))
-        {
+        let shares_repeats = is_one_edit || self.engine.choices.assumes_sets;
+        let is_text = style == Style::Lines && self.list.node.kind != "fence";
+        // A passage that is whole within the other side's is not worth saying twice.
+        let is_quoted = is_text && pairs.windows(2).all(|pair| pair[1] == (pair[0].0 + 1, pair[0].1 + 1));
+        if pairs.len() == shorter && (shares_repeats || is_quoted) {
             return pairs;
         }
         let opening = pairs.iter().enumerate().take_while(|(at, pair)| **pair == (*at, *at)).count();
         let is_shared = |(at, _): &(usize, usize)| {
             let index = ours[*at];
-            let identity = &self.list.identities[OURS][index];
-            let is_named = !identity.names.is_empty() && !identity.is_reassignment;
-            let is_text = style == Style::Lines
-                && self.list.node.kind != "fence"
-                && words(self.text(OURS, index)).next().is_some();
-            // A line of a plain list, unlike the last line of two descriptions.
-            let is_listed = self.engine.trees[OURS].format == Format::Prose
-                && self.node(OURS, index).kind == "line"
-                && !self.text(OURS, index).ends_with('.');
-            let is_opening = *at < opening && shares_repeats && (style.is_block() || is_text);
-            is_named || identity.is_loose || self.is_last(OURS, index) || is_opening || (is_text && is_listed)
+            let has_words = is_text && words(self.text(OURS, index)).next().is_some();
+            // A statement that follows two different ones, such as a check for an error, is needed twice.
+            let is_opening = *at < opening && shares_repeats && (style.is_block() || has_words);
+            self.engine.is_member(self.list, OURS, index) || self.is_last(OURS, index) || is_opening
         };
         pairs.into_iter().filter(is_shared).collect()
     }
@@ -189,7 +199,13 @@ impl<'w, 'n> Weaver<'w, 'n> {
             }
         };
         let first = given.unwrap_or(if is_theirs_first != choices.swaps_order { THEIRS } else { OURS });
-        (first, sorting.filter(|_| !choices.swaps_order))
+        let is_member = |side: usize, index: usize| {
+            self.engine.is_member(self.list, side, index) || self.node(side, index).is_comment()
+        };
+        let may_mingle = choices.assumes_sets
+            || self.list.is_set
+            || SIDES.into_iter().zip(runs).all(|(side, run)| run.iter().all(|index| is_member(side, *index)));
+        (first, sorting.filter(|_| may_mingle && !choices.swaps_order))
     }
 
     fn starts_group(&self, side: usize, index: usize) -> bool {

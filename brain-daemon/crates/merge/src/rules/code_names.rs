@@ -3,7 +3,7 @@
 use super::identity::Identity;
 use super::rank::{self, Rank};
 use super::text_names::requirement;
-use super::{arguments, expression, is_literal, is_number, is_string};
+use super::{arguments, expression, is_literal, is_number, is_string, sets};
 use crate::format::Format;
 use crate::tree::{Node, Style, Tree, words};
 
@@ -178,7 +178,7 @@ impl Names<'_> {
     }
 
     fn element(&self, node: &Node) -> Identity {
-        let value = node.last().filter(|_| node.kind == "block_sequence_item").unwrap_or(node);
+        let value = sets::value(node);
         if is_string(value) || value.kind == "identifier" {
             let text = self.plain(value);
             // A command's flag goes with the value after it.

@@ -5,6 +5,7 @@ pub mod calls;
 mod code_names;
 pub mod identity;
 pub mod rank;
+pub mod sets;
 mod text_names;
 pub mod values;
 

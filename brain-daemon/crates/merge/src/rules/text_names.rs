@@ -37,6 +37,12 @@ pub fn prose(tree: &Tree, list: &Node, node: &Node) -> Identity {
     }
 }
 
+/// The digits with which an item of a numbered list begins.
+pub fn item_number(text: &str) -> Option<&str> {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    Some(&text[..text.len() - rest.len()]).filter(|digits| !digits.is_empty() && rest.starts_with(['.', ')']))
+}
+
 /// A decorator up to its first value, so that two `timeout` decorators are about one thing.
 fn decorator(text: &str) -> &str {
     let number =

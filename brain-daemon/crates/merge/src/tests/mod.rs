@@ -5,6 +5,7 @@ mod code;
 mod data;
 mod files;
 mod harm;
+mod ordered;
 mod properties;
 mod prose;
 

@@ -33,6 +33,20 @@ const SHAPES: [Shape; 16] = [
     ("a.md", "# Title\n\n", "## KEY\n\nVALUE", "\n\n", "\n"),
 ];
 
+/// Lists whose order matters, and whose items may repeat.
+const SEQUENCES: [Shape; 10] = [
+    ("a.py", "ARGS = [", "'VALUE'", ", ", "]\n"),
+    ("a.py", "def f(out):\n", "    out.append('VALUE')", "\n", "\n    return out\n"),
+    ("a.rs", "const A: &[u8] = &[", "VALUE", ", ", "];\n"),
+    ("a.go", "package a\n\nfunc f() {\n", "\ttag(\"VALUE\", 1)", "\n", "\n}\n"),
+    ("package.json", "{\"args\": [", "\"VALUE\"", ", ", "]}\n"),
+    ("pyproject.toml", "[tool.x]\nargs = [\n", "  \"VALUE\",", "\n", "\n]\n"),
+    ("a.toml", "", "[[step]]\nrun = \"VALUE\"", "\n\n", "\n"),
+    ("a.yaml", "command:\n", "  - VALUE", "\n", "\n"),
+    ("tox.ini", "[env]\ncommands =\n", "    VALUE", "\n", "\n"),
+    ("a.md", "```sh\n", "VALUE", "\n", "\n```\n"),
+];
+
 /// Numbered keys with numbered values, in the order of the file.
 type Entries = Vec<(u8, u8)>;
 
@@ -157,6 +171,36 @@ proptest! {
         let removes = |edits: &[(u8, u8, Index)]| edits.iter().any(|edit| edit.1 == 0);
         if expected.is_some() && !(removes(&ours) && removes(&theirs)) {
             prop_assert_eq!(settlement.reason, None, "{:#?}", texts);
+        }
+    }
+
+    #[test]
+    fn each_insertion_in_an_ordered_list_stays_whole(
+        shape in select(&SEQUENCES[..]),
+        runs in [vec(1..5_u8, 2..5), vec(1..5_u8, 2..5)],
+        places in [0..3_usize, 0..3_usize],
+    ) {
+        let with = |sides: &[usize]| {
+            let mut values = Vec::new();
+            for place in 0..3 {
+                values.extend(sides.iter().filter(|side| places[**side] == place).flat_map(|side| &runs[*side]));
+                values.extend([0, 9].get(place));
+            }
+            render(shape, &values.into_iter().map(|value: u8| (0, value)).collect())
+        };
+        let texts = [with(&[]), with(&[0]), with(&[1])];
+        let texts = texts.each_ref().map(String::as_str);
+        let settlement = settle_texts(shape.0, texts);
+        assert_invariants(shape.0, texts, &settlement);
+        let starts_with = |side: usize| places[0] == places[1] && runs[side].starts_with(&runs[1 - side]);
+        let whole = match (0..2).find(|side| starts_with(*side)) {
+            Some(longer) => vec![with(&[longer])],
+            None => vec![with(&[0, 1]), with(&[1, 0])],
+        };
+        prop_assert_eq!(settlement.reason, None, "{:#?}", texts);
+        let unproved = if settlement.kind.is_safe_unchecked() { MAX_CANDIDATES } else { 1 };
+        for candidate in settlement.candidates.iter().take(unproved) {
+            prop_assert!(whole.contains(&candidate.text), "{:#?} gave\n{}", texts, candidate.text);
         }
     }
 
