@@ -51,6 +51,7 @@ declare namespace Brain {
     stage: string;
     verified: boolean;
     landed: boolean;
+    pull_request?: { number: number; url: string; state: string } | null;
     branch: string;
     agents: Agent[];
     planner?: Agent;

@@ -38,9 +38,10 @@ async function list(room) {
   return [heading("Runs"), rows.length ? h("div.card", {}, table(["Task", "Status", "Agents", "Cost", "Started"], rows)) : none];
 }
 
-/** @param {Pick<Brain.Run, "status" | "verified" | "landed" | "needs_person">} run */
-function outcome({ status, verified, landed, needs_person }) {
-  return [needs_person && pill("needs you"), status === "passed" && pill(verified ? "verified" : "unverified"), (landed || status === "passed") && pill(landed ? "landed" : "not landed")];
+/** @param {Pick<Brain.Run, "status" | "verified" | "landed" | "needs_person" | "pull_request"> & { pushed?: boolean }} run */
+function outcome({ status, verified, landed, needs_person, pull_request, pushed }) {
+  const place = pull_request ? `pull request #${pull_request.number}, ${pull_request.state}` : pushed ? "pull request" : landed ? "landed" : "not landed";
+  return [needs_person && pill("needs you"), status === "passed" && pill(verified ? "verified" : "unverified"), (landed || status === "passed") && pill(place)];
 }
 
 /**
@@ -77,7 +78,7 @@ async function runPage(route, run) {
 }
 
 /** @param {Brain.Run} run */
-function actions({ id, room, status, landed, agents, gates: rounds, waiting_for, files }) {
+function actions({ id, room, status, landed, agents, gates: rounds, waiting_for, files, pull_request }) {
   /** @param {boolean} passing */
   const land = (passing) => async () => {
     const after = await call("land", room, { run: id, passing });
@@ -100,7 +101,7 @@ function actions({ id, room, status, landed, agents, gates: rounds, waiting_for,
         await call("resume", room, { run: id });
         return "Resumed.";
       }),
-    status === "passed" && !landed && actionButton("Land", { key: id, primary: true, warning: "The run's changes go into your checkout." }, land(false)),
+    status === "passed" && !landed && !pull_request && actionButton("Land", { key: id, primary: true, warning: "The run's changes go into your checkout." }, land(false)),
   ];
 }
 
@@ -127,7 +128,7 @@ function tasksOf(run) {
     tasks.push({ id: `gate ${phase}`, label, detail: status, status, after: last.map(({ name }) => `agent ${name}`) });
     before = [`gate ${phase}`];
   });
-  const status = run.landed ? "landed" : run.stage === "landing" ? "landing" : run.ended_at ? "not landed" : "waiting";
+  const status = run.landed ? "landed" : run.pull_request && run.status === "passed" && !run.reason ? "done" : run.stage === "landing" ? "landing" : run.ended_at ? "not landed" : "waiting";
   return [...tasks, { id: "land", label: "Land", detail: status, status, after: before }];
 }
 

@@ -5,7 +5,7 @@ use crate::config::last_good::LastGood;
 use crate::store::Store;
 use crate::workspace::activity::Activity;
 use crate::workspace::limiter::Limiter;
-use crate::{agents, api, coordination, gate_requests, memory, runs, tournaments};
+use crate::{agents, api, coordination, forge, gate_requests, memory, runs, tournaments};
 use brain_proto::RunId;
 use brain_proto::paths::Paths;
 use brain_proto::{MAX_WAIT_SECONDS, Result, Timestamp};
@@ -45,6 +45,7 @@ pub struct App {
     /// Held while an ended run is reopened, undone or collected. Keyed by root run id.
     pub(crate) run_locks: KeyedLock<RunId>,
     pub(crate) daemon_settings: LastGood,
+    pub(crate) forges: forge::sessions::Forges,
     pub(crate) tournament_drivers: tournaments::driver::Drivers,
     /// Held while any tournament's evaluator runs, since two at once would slow each other.
     pub(crate) evaluation_lock: tokio::sync::Mutex<()>,
@@ -82,6 +83,7 @@ impl App {
             run_drivers: Default::default(),
             run_locks: Default::default(),
             daemon_settings: Default::default(),
+            forges: Default::default(),
             tournament_drivers: Default::default(),
             evaluation_lock: Default::default(),
             memory_problems: Default::default(),

@@ -1,5 +1,6 @@
 //! The harness of the end-to-end tests: real binaries in a scratch world.
 
+pub mod github;
 mod http;
 pub mod model;
 pub mod process;

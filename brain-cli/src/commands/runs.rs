@@ -20,6 +20,7 @@ const RUN_EXAMPLES: &str = "Examples:
   brainctl run --config pipeline.yaml --check 'make test'
   brainctl run \"Split the parser\" --dry-run --save plan.json
   brainctl run \"Add refunds\" --approve-plan --review
+  brainctl run \"Add coupons\" --pr
   brainctl run --continue last \"Now document it\"
 
 Exit: 0 passed; 1 failed or cancelled; 2 bad input or a missing tool; 3 needs a person.";

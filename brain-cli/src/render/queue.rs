@@ -19,7 +19,11 @@ pub fn added(added: &QueueAdded) -> String {
 }
 
 fn word(state: State) -> &'static str {
-    if state == State::NeedsPerson { "needs you" } else { state.as_str() }
+    match state {
+        State::NeedsPerson => "needs you",
+        State::PullRequest => "in review",
+        _ => state.as_str(),
+    }
 }
 
 pub fn list(report: &QueueReport) -> String {
@@ -75,9 +79,10 @@ pub fn digest(report: &QueueReport) -> String {
     if report.tasks.is_empty() {
         return EMPTY.into();
     }
-    let groups: [(String, &[State]); 5] = [
+    let groups: [(String, &[State]); 6] = [
         (style::good("Landed"), &[State::Landed]),
         (style::good("Passed, and on their branches"), &[State::Kept]),
+        (style::good("In pull requests"), &[State::PullRequest]),
         (style::bad("Failed"), &[State::Failed, State::Cancelled]),
         (style::warning("Needs you"), &[State::NeedsPerson]),
         (style::warning("Not started"), &[State::Held, State::Waiting]),

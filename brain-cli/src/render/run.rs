@@ -3,8 +3,8 @@
 use super::{generic, person, style, table};
 use brain_proto::Timestamp;
 use brain_proto::ops::{
-    AgentOutcome, AgentReport, CheckOutcome, Collected, GateReport, MemberStatus, Pipeline, RunReport,
-    RunStatus, RunSummary,
+    AgentOutcome, AgentReport, CheckOutcome, Collected, GateReport, MemberStatus, Pipeline, PullRequestState,
+    RunReport, RunStatus, RunSummary,
 };
 use brain_proto::text::{count, headline, list, strip_control};
 use serde_json::Value;
@@ -29,6 +29,7 @@ fn runs(runs: Vec<RunSummary>) -> String {
             (run.needs_person, "needs you"),
             (run.verified, "verified"),
             (run.landed, landed),
+            (run.pushed, "pull request"),
             (run.dry_run, "dry run"),
         ]
         .into_iter()
@@ -170,12 +171,31 @@ fn describe(report: &RunReport, is_whole: bool) -> String {
     lines.push(verdict(report));
     lines.extend(report.hint.as_deref().map(strip_control));
     lines.extend(person::commands(report));
+    if report.pull_request.is_some() && report.reason.is_none() {
+        let needs = report.waiting_for.iter().filter(|item| item.agent.is_none());
+        lines.extend(needs.map(|item| {
+            format!(
+                "{} {}\n  {}",
+                style::warning("Needs you:"),
+                sentence(&item.text),
+                strip_control(&item.command)
+            )
+        }));
+    }
     lines.join("\n")
 }
 
 fn verdict(report: &RunReport) -> String {
     let (id, reason) = (&report.id, report.reason.as_deref().map(strip_control));
     let landed = match (&report.commit, report.landed) {
+        _ if let Some(pull) = &report.pull_request => {
+            let kind = if pull.draft && pull.state == PullRequestState::Open {
+                "draft"
+            } else {
+                pull.state.as_str()
+            };
+            format!("in the {kind} pull request {}", strip_control(&pull.url))
+        }
         (Some(commit), _) => format!("landed as {}", &commit[..commit.len().min(10)]),
         (None, true) => "landed as uncommitted changes".into(),
         (None, false) => format!("not landed; it is on {}", report.branch),

@@ -4,8 +4,8 @@
 
 use super::run_options::RunOptions;
 use brain_proto::ops::{
-    CommitOptions, GateOptions, LimitOptions, Pipeline, ReviewOptions, RunnerOptions, SandboxOptions,
-    StartRun,
+    CommitOptions, GateOptions, LimitOptions, Pipeline, PullRequestOptions, ReviewOptions, RunnerOptions,
+    SandboxOptions, StartRun,
 };
 use std::path::PathBuf;
 
@@ -36,6 +36,7 @@ impl From<StartRun> for RunRequest {
             commit,
             confinement,
             reviewing,
+            pull_request,
             shared,
             no_land,
             strict,
@@ -59,7 +60,8 @@ impl From<StartRun> for RunRequest {
             .over(gate.into())
             .over(commit.into())
             .over(confinement.into())
-            .over(reviewing.into());
+            .over(reviewing.into())
+            .over(pull_request.into());
         RunRequest { task, agents, config, pipeline, continued, no_land, dry_run, flags }
     }
 }
@@ -88,6 +90,12 @@ impl From<ReviewOptions> for RunOptions {
     fn from(ReviewOptions { review, review_with, review_rounds, no_review }: ReviewOptions) -> RunOptions {
         let review = turns_off(no_review).or(turns_on(review || review_with.is_some()));
         RunOptions { review, review_with, review_rounds, ..RunOptions::default() }
+    }
+}
+
+impl From<PullRequestOptions> for RunOptions {
+    fn from(PullRequestOptions { pr, no_pr }: PullRequestOptions) -> RunOptions {
+        RunOptions { pr: turns_on(pr).or(turns_off(no_pr)), ..RunOptions::default() }
     }
 }
 
@@ -167,6 +175,7 @@ impl From<Pipeline> for RunOptions {
             approve_plan,
             history,
             hooks,
+            pr,
         } = pipeline;
         RunOptions {
             model,
@@ -191,6 +200,7 @@ impl From<Pipeline> for RunOptions {
             approve_plan,
             history,
             hooks,
+            pr,
             ..RunOptions::default()
         }
     }

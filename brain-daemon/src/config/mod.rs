@@ -2,6 +2,7 @@
 
 pub mod daemon;
 pub mod flags;
+pub mod forge;
 pub mod last_good;
 pub mod project;
 pub mod run_options;

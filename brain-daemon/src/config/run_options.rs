@@ -9,6 +9,7 @@
 //! flag or a pipeline field too, add that field in `brain-proto`; `flags.rs` then fails to compile
 //! until it maps the field to the option.
 
+use super::forge::ForgeSettings;
 use super::validate;
 use brain_checks::Check;
 use brain_proto::ops::{Budget, CheckNetwork, History, Layout};
@@ -172,6 +173,10 @@ run_options! {
         history: History => Option<History> = None;
         /// Whether the project's `pre-commit` and `commit-msg` hooks must accept what lands.
         hooks: bool => Option<bool> = None;
+        /// True pushes the result and opens a pull request, in place of landing in the checkout.
+        pr: bool => bool = false;
+        /// Where pull requests go, and how they are followed.
+        forge: ForgeSettings => ForgeSettings = ForgeSettings::default(), ForgeSettings::validated;
         /// False keeps memories out of agents' prompts, and the run out of memory.
         memory: bool => bool = true;
         /// False skips the planner.

@@ -1,11 +1,12 @@
 //! `queue add`. Either all of a request's tasks are queued, or none.
 
-use super::{backlog, refuse_agent, store};
+use super::{backlog, issues, refuse_agent, store};
 use crate::app::App;
 use crate::config::flags::RunRequest;
 use crate::config::project;
 use crate::config::run_options::RunOptions;
 use crate::handler::{Caller, Task};
+use crate::runs::state::pull_request::LinkedIssue;
 use crate::runs::state::queued::{Queued, QueuedRequest};
 use crate::runs::state::{Goal, Run, RunStage, members};
 use crate::runs::{self, create};
@@ -31,6 +32,7 @@ pub struct NewTask {
     pub after_places: Vec<usize>,
     pub max_in_progress: Option<usize>,
     pub source: Option<Source>,
+    pub issue: Option<LinkedIssue>,
 }
 
 /// Where a task came from. It is skipped if an earlier request queued a task with the same key.
@@ -42,9 +44,17 @@ pub struct Source {
 
 impl Task for QueueAdd {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<QueueAdded> {
-        let QueueAdd { mut request, after, file, file_text, max_in_progress } = self;
+        let QueueAdd { mut request, after, file, file_text, issue, label, max_in_progress } = self;
         let env = environment::of_client(request.env.take()).await;
+        let mut notes = Vec::new();
         let mut tasks = match file {
+            _ if !issue.is_empty() || label.is_some() => {
+                if request.task.is_some() || file.is_some() {
+                    return Err(Error::invalid("--issue and --label cannot be given with a task or --file")
+                        .hint("Add them one after the other."));
+                }
+                issues::tasks(app, &caller, &env, request, (&issue, label.as_deref()), &mut notes).await?
+            }
             Some(_) if request.task.is_some() => {
                 return Err(Error::invalid("a task and --file cannot be given together")
                     .hint("Add them one after the other."));
@@ -68,7 +78,8 @@ impl Task for QueueAdd {
             task.after.extend(after.iter().cloned());
             task.max_in_progress = max_in_progress;
         }
-        add(app, &caller, tasks, env).await
+        let added = add(app, &caller, tasks, env).await?;
+        Ok(QueueAdded { notes: [notes, added.notes].concat(), ..added })
     }
 }
 
@@ -114,7 +125,7 @@ async fn store_all(
     let from_files = project::read(&origin.folder, &app.paths)?;
     let (count, now) = (tasks.len(), Timestamp::now());
     let (mut prepared, mut rehearsed) = (Vec::new(), HashSet::new());
-    for (place, NewTask { request, after, after_places, max_in_progress, source }) in
+    for (place, NewTask { request, after, after_places, max_in_progress, source, issue }) in
         tasks.into_iter().enumerate()
     {
         let title = text::headline(request.task.as_deref().unwrap_or_default(), 60);
@@ -130,6 +141,7 @@ async fn store_all(
             start: origin.base.clone(),
             head: origin.base.clone(),
             stage: RunStage::Queued,
+            issue,
             // They must differ, so that `last` is the last of the list.
             started_at: now.plus_seconds((place + 1) as f64 / 1000.0 - count as f64 / 1000.0),
             ..Run::default()
@@ -144,6 +156,7 @@ async fn store_all(
         let kind = serde_json::json!([
             run.settings.cli,
             run.settings.review_with,
+            run.settings.pr,
             run.queued.as_ref().map(|it| &it.request.agents)
         ]);
         if rehearsed.len() < MAX_REHEARSALS && rehearsed.insert(kind.to_string()) {
@@ -239,7 +252,7 @@ fn insert(tx: &mut Tx, room: &Room, prepared: Vec<(Run, Vec<usize>, Option<Sourc
             None => None,
         };
         let id = earlier.as_ref().unwrap_or(&run.id).to_string();
-        tasks.push(AddedTask { id, task: text::headline(&run.task, 200), is_new: earlier.is_none() });
+        tasks.push(AddedTask { id, task: run.title(), is_new: earlier.is_none() });
     }
     let open = queue.tasks.iter().filter(|task| !task.run.has_ended()).count();
     if open + tasks.iter().filter(|task| task.is_new).count() > MAX_TASKS {

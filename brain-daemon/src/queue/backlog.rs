@@ -210,6 +210,7 @@ fn in_order(path: &Path, entries: Vec<Entry>, flags: &StartRun) -> Result<Vec<Ne
             after: outside.into_iter().cloned().collect(),
             after_places: inside.iter().filter_map(|name| new_places[names[name.as_str()]]).collect(),
             max_in_progress: None,
+            issue: None,
             source: Some(Source { key, is_retried: true }),
         });
         new_places[place] = Some(tasks.len() - 1);

@@ -4,6 +4,7 @@ use super::schedule::{Next, Queue, Task as QueueTask};
 use super::{refuse_agent, store};
 use crate::app::App;
 use crate::config::project;
+use crate::forge::Record;
 use crate::handler::{Caller, Task};
 use crate::runs::state::waiting;
 use crate::runs::{self, control, create};
@@ -39,7 +40,9 @@ pub async fn report(app: &App, room: &Room) -> Result<QueueReport> {
 fn describe(task: &QueueTask, next: Option<&Next>) -> QueuedTask {
     let (run, mut state) = (task.latest(), task.state());
     let error = run.ending.as_ref().and_then(|ending| ending.error.as_ref()).filter(|_| run.has_ended());
-    let (waits_for, command) = match (next, waiting::list(run).into_iter().next()) {
+    let pull_request = task.pull_request.as_ref();
+    let need = waiting::list(run).into_iter().next().or_else(|| pull_request?.waiting());
+    let (waits_for, command) = match (next, need) {
         (Some(Next::Held(held)), _) => {
             state = State::Held;
             (Some(held.why.clone()), Some(held.command.clone()))
@@ -47,6 +50,9 @@ fn describe(task: &QueueTask, next: Option<&Next>) -> QueuedTask {
         (Some(Next::Wait(why) | Next::Stopped(why)), _) => (Some(why.clone()), None),
         (Some(Next::Start(_)), _) => (Some("is about to start".into()), None),
         (None, Some(item)) => (Some(text::headline(&item.text, 300)), Some(item.command)),
+        (None, None) if let Some(record) = pull_request.filter(|_| run.landing.is_some()) => {
+            (Some(format!("{} is {}", record.url, record.state)), None)
+        }
         (None, None) => match state {
             State::Failed | State::Cancelled => (
                 error.map(|error| text::headline(&error.message, 300)),
@@ -60,7 +66,7 @@ fn describe(task: &QueueTask, next: Option<&Next>) -> QueuedTask {
     };
     QueuedTask {
         id: task.run.id.to_string(),
-        task: text::headline(&task.run.task, 200),
+        task: task.run.title(),
         state,
         after: task.after().iter().map(RunId::to_string).collect(),
         waits_for,
@@ -69,8 +75,9 @@ fn describe(task: &QueueTask, next: Option<&Next>) -> QueuedTask {
         commit: run
             .landing
             .as_ref()
-            .filter(|landing| landing.committed)
+            .filter(|landing| landing.committed && run.pull_request.is_none())
             .map(|landing| landing.after.to_string()),
+        pull_request: pull_request.map(Record::report),
         tokens: task.spent.tokens,
         cost_usd: task.spent.cost_usd,
     }

@@ -4,6 +4,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `add`, `backlog` | `queue add`, and reading a checklist or a YAML file |
+//! | `issues` | Tasks from the forge's tracker |
 //! | `schedule` | The rules: which tasks start now, and what each of the others waits for |
 //! | `store` | Loads a queue for those rules |
 //! | `scheduler` | Starts the tasks |
@@ -12,6 +13,7 @@
 pub mod add;
 mod backlog;
 mod control;
+mod issues;
 mod schedule;
 pub mod scheduler;
 mod store;

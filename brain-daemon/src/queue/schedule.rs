@@ -1,8 +1,9 @@
 //! Decides which tasks start now, and what each of the others waits for.
 
+use crate::forge::Record;
 use crate::runs::state::queued::Held;
 use crate::runs::state::{Goal, Run};
-use brain_proto::ops::{QueuedTaskState as State, RunStatus, Stage};
+use brain_proto::ops::{PullRequestState, QueuedTaskState as State, RunStatus, Stage};
 use brain_proto::{RunId, Timestamp, text};
 use brain_runners::Usage;
 use std::collections::HashMap;
@@ -28,6 +29,7 @@ pub struct Task {
     /// The latest follow-up, if the run itself has not landed. Its fate is then the task's.
     pub follow_up: Option<Run>,
     pub spent: Usage,
+    pub pull_request: Option<Record>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -58,7 +60,12 @@ impl Task {
             _ if !run.has_ended() => State::Working,
             RunStatus::Failed => State::Failed,
             RunStatus::Cancelled => State::Cancelled,
-            _ if run.landing.is_some() => State::Landed,
+            _ if run.landing.is_some() => match &self.pull_request {
+                Some(record) if record.state == PullRequestState::Closed => State::Cancelled,
+                Some(record) if record.waiting().is_some() => State::NeedsPerson,
+                Some(record) if record.is_open() => State::PullRequest,
+                _ => State::Landed,
+            },
             _ if run.goal == Goal::Keep && !run.has_ended_for_person() => State::Kept,
             _ => State::NeedsPerson,
         }
@@ -75,6 +82,7 @@ impl Task {
             State::Failed => ("failed", "resume"),
             State::Cancelled => ("was cancelled", "resume"),
             State::Kept => ("has not landed", "land"),
+            State::PullRequest => ("has a pull request that is not merged", "show"),
             State::NeedsPerson => ("needs you", "show"),
             _ => return None,
         };
@@ -169,7 +177,7 @@ mod tests {
                     });
                 }
             }
-            Task { run, follow_up: None, spent: Usage::default() }
+            Task { run, follow_up: None, spent: Usage::default(), pull_request: None }
         };
         Queue { tasks: tasks.iter().map(task).collect(), max_agents: Some(2), ..Queue::default() }
     }

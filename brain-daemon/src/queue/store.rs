@@ -5,9 +5,10 @@ use crate::app::App;
 use crate::runs::state::{Goal, Run};
 use crate::runs::{self, spending};
 use crate::store::{Tx, View};
+use brain_proto::ops::QueuedTaskState as State;
 use brain_proto::{Result, Room, RunId};
 use brain_runners::Usage;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// How long a task that has landed stays in the list, once more are added.
 const LANDED_SECONDS: f64 = 86_400.0;
@@ -61,14 +62,15 @@ pub fn task(view: &View, id: &RunId) -> Result<Task> {
             follow_up = Some(later);
         }
     }
-    Ok(Task { run, follow_up, spent })
+    let pull_request = runs::pull_request::record_in(view, follow_up.as_ref().unwrap_or(&run))?;
+    Ok(Task { run, follow_up, spent, pull_request })
 }
 
 /// Nothing shows that it landed, so it counts as failed.
 fn unreadable(view: &View, id: &RunId) -> Task {
     let mut run = Run { id: id.clone(), ended_at: Some(view.now), ..Run::default() };
     run.end(brain_proto::ops::RunStatus::Failed, None);
-    Task { run, follow_up: None, spent: Usage::default() }
+    Task { run, follow_up: None, spent: Usage::default(), pull_request: None }
 }
 
 pub fn rooms_with_waiting_tasks(view: &View) -> Result<Vec<Room>> {
@@ -89,6 +91,11 @@ pub fn with_source(view: &View, room: &Room, source: &str) -> Result<Option<RunI
     )
 }
 
+pub fn sources(view: &View, room: &Room) -> Result<HashSet<String>> {
+    let sql = "SELECT source FROM queue_tasks WHERE room = ? AND source IS NOT NULL";
+    Ok(view.column(sql, [room])?.into_iter().collect())
+}
+
 pub fn unlist(tx: &mut Tx, id: &RunId) -> Result<()> {
     tx.wake(runs::store::AT_REST.to_owned());
     tx.execute("UPDATE queue_tasks SET is_listed = FALSE WHERE run = ?", [id]).map(drop)
@@ -97,7 +104,9 @@ pub fn unlist(tx: &mut Tx, id: &RunId) -> Result<()> {
 pub fn unlist_long_landed(tx: &mut Tx, queue: &Queue) -> Result<()> {
     let cutoff = tx.now.plus_seconds(-LANDED_SECONDS);
     let is_old = |task: &&Task| {
-        task.state().is_done() && task.latest().ended_at.is_some_and(|ended_at| ended_at < cutoff)
+        task.state().is_done()
+            && task.state() != State::PullRequest
+            && task.latest().ended_at.is_some_and(|ended_at| ended_at < cutoff)
     };
     queue.tasks.iter().filter(is_old).try_for_each(|task| unlist(tx, &task.run.id))
 }

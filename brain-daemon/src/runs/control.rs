@@ -6,7 +6,7 @@ use super::ignore_list::IgnoreList;
 use super::reconfigure::Reconfiguration;
 use super::runner_choice::RunnerResolver;
 use super::state::{AgentState, Goal, Run, RunStage, budget, plan_approval, reopen, review, waiting};
-use super::{context_of, driver, find, find_work, report, store, unsaved_work, user_settings};
+use super::{context_of, driver, find, find_work, pull_request, report, store, unsaved_work, user_settings};
 use crate::agents;
 use crate::app::App;
 use crate::config::run_options::RunOptions;
@@ -99,10 +99,13 @@ pub async fn reopen_run(
         };
         unsaved_work::adopt_branch_edits(&context, &mut run).await?;
         change(&mut run)?;
+        if !matches!(reopening, Reopening::Unchanged) {
+            pull_request::control::aim(&app, &mut run, &context.client_env).await?;
+        }
         run.record_users_settings(user_settings::in_shared_folder(&run).await);
         reopen::reopen(&mut run);
         ignore_list.save().await?;
-        environment::keep(&context.folder, &context.env)?;
+        environment::keep(&context.folder, &context.client_env)?;
         let stored = run.clone();
         let saved = app.store.write(move |tx| {
             store::refuse_live_relative(tx, &stored)?;
@@ -161,8 +164,14 @@ pub async fn cancel(app: &Arc<App>, id: &RunId) -> Result<()> {
 
 impl Task for CancelRun {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RunReport> {
-        let id = find_work(app, &caller.room, &self.run).await?.id;
+        let run = find_work(app, &caller.room, &self.run).await?;
+        let id = run.id.clone();
         driver::span(&id).in_scope(|| tracing::info!("asked to cancel"));
+        if let Some(record) = pull_request::record_once_pushed(app, &run).await?
+            && let Some(round) = pull_request::control::stop_following(app, record).await?
+        {
+            cancel(app, &round).await?;
+        }
         cancel(app, &id).await?;
         let report = wait_for_end(app, &id, MAX_WAIT_SECONDS).await?;
         if report.status != RunStatus::Paused {
@@ -176,15 +185,22 @@ impl Task for CancelRun {
 
 impl Task for ResumeRun {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RunReport> {
-        let ResumeRun { run, limits, gate, confinement, reviewing, env } = self;
+        let ResumeRun { run, limits, gate, confinement, reviewing, pull_request, env } = self;
         let run = find_work(app, &caller.room, &run).await?;
         refuse_agent(&caller, &run)?;
         app.check_settings().await?;
         let flags =
             RunOptions::from(limits).over(gate.into()).over(confinement.into()).over(reviewing.into());
+        let flags = flags.over(pull_request.into());
         let env = environment::of_client(env).await;
         if run.is_unstarted() {
             queued::requeue(app, &run.id, flags, env).await?;
+        } else if let Some(record) = pull_request::record_once_pushed(app, &run).await? {
+            // It would renew the caps on its own spend.
+            if caller.kind == Kind::Spawned {
+                return Err(Error::forbidden(format!("{} is for the user to decide on", record.url)));
+            }
+            pull_request::control::resume(app, record, flags, env).await?;
         } else if run.status() == RunStatus::Paused && !run.has_ended() {
             resume_live_run(app, &run, flags, env).await?;
         } else {
@@ -197,6 +213,10 @@ impl Task for ResumeRun {
 
 /// For a run whose agents are all waiting for a rate or usage limit.
 async fn resume_live_run(app: &Arc<App>, run: &Run, flags: RunOptions, env: Environment) -> Result<()> {
+    if flags.pr.is_some_and(|pr| pr != run.settings.pr) {
+        return Err(Error::conflict(format!("run {} is live, so where its work goes cannot change", run.id))
+            .hint("Cancel it, and then resume it with that flag."));
+    }
     let (mut reconfiguration, context, ignore_list) = Reconfiguration::new(app, run, flags, env).await?;
     reconfiguration.choose_runners(run, &context)?;
     ignore_list.save().await?;
@@ -263,7 +283,8 @@ fn retry_within_budget(run: &mut Run) -> Result<()> {
 
 impl Task for LandRun {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RunReport> {
-        let LandRun { run, passing, onto, commit, env } = self;
+        let LandRun { run, passing, onto, commit, mut pull_request, env } = self;
+        pull_request.no_pr |= onto.is_some();
         let run = find_work(app, &caller.room, &run).await?;
         refuse_agent(&caller, &run)?;
         if run.landing.is_none() {
@@ -278,7 +299,14 @@ impl Task for LandRun {
                 run.onto = onto;
                 aim_to_land(run, passing)
             };
-            reopen_run(app, &run.id, env, Reopening::ToLand(commit.into()), aim).await?;
+            reopen_run(
+                app,
+                &run.id,
+                env,
+                Reopening::ToLand(RunOptions::from(commit).over(pull_request.into())),
+                aim,
+            )
+            .await?;
         }
         wait_for_end(app, &run.id, 0.0).await
     }
@@ -339,6 +367,15 @@ impl Task for UndoRun {
                     .hint("There is nothing to undo.")
             };
             if !run.has_ended() {
+                return Err(not_landed());
+            }
+            if let Some(record) = pull_request::record_of(&app, &run).await? {
+                return Err(Error::conflict(format!(
+                    "run {id} went into a pull request, not into the checkout"
+                ))
+                .hint(format!("Close or revert {} on the forge.", record.url)));
+            }
+            if run.pull_request.is_some() {
                 return Err(not_landed());
             }
             let landed = run.landing.take().ok_or_else(not_landed)?;

@@ -401,7 +401,7 @@ impl Driver {
     }
 
     async fn replace_context(&mut self, context: RunContext) {
-        let (folder, env) = (context.folder.clone(), context.env.clone());
+        let (folder, env) = (context.folder.clone(), context.client_env.clone());
         if let Err(error) = blocking(move || environment::keep(&folder, &env)).await {
             tracing::warn!("{error}");
         }
@@ -434,7 +434,10 @@ async fn perform(intent: Intent, context: &RunContext, run: &Run, sender: &Sende
             IntentResult::Reviewed(report, authors)
         }
         Intent::Salvage => IntentResult::Salvaged(interruptible(trials::salvage(context, run)).await?),
-        Intent::Land => IntentResult::Landed(landing::land_run(context, run).await),
+        Intent::Land => IntentResult::Landed(match &run.pull_request {
+            Some(target) => super::pull_request::publish::publish(context, run, target).await,
+            None => landing::land_run(context, run).await,
+        }),
         Intent::Finish => return Err(Error::internal("only the driver can finish a run")),
     })
 }

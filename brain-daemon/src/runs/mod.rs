@@ -14,6 +14,7 @@ mod mail;
 pub mod notify;
 mod plan_file;
 mod progress;
+pub mod pull_request;
 mod questions;
 mod reconfigure;
 pub mod report;

@@ -73,6 +73,7 @@ impl Notifier {
     pub async fn without_context(app: &Arc<App>, target: &LandingTarget) -> Notifier {
         let (folder, project) = (app.paths.run(&target.id), &target.origin.folder);
         let env = environment::of_client(environment::kept(&folder)).await;
+        let env = brain_forge::token::withheld(&env, target.settings.pr);
         Notifier {
             app: app.clone(),
             executor: workspace::sandbox::executor(&target.settings, &env, project, &app.paths),
@@ -89,6 +90,15 @@ impl Notifier {
                 self.app.store.read(move |view| Ok(serde_json::to_value(report::report(view, &run)?)?));
             self.tell(&command, report.await, "status").await;
         }
+    }
+
+    /// Tells the user why the run's pull request needs them.
+    pub async fn of_pull_request(&self, run: Run, why: &str) {
+        let Some(command) = run.settings.notify.clone() else { return };
+        let keeper = Keeper::at(self.folder.join("notify").join(workspace::new_id()));
+        let report = self.app.store.read(move |view| Ok(serde_json::to_value(report::report(view, &run)?)?));
+        let variables = [("BRAIN_EVENT", "pull_request"), ("BRAIN_TEXT", why)];
+        self.run_command(keeper, &command, report.await, "status", &variables).await;
     }
 
     /// Tells the user of a question or a message. Its name is its keeper's folder, so that neither a

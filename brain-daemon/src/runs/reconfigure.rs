@@ -82,6 +82,8 @@ impl Reconfiguration {
             layout: old.layout,
             changes_optional: old.changes_optional,
             runner: old.runner.clone(),
+            // A change to a settings file does not redirect work that has begun.
+            pr: given.pr.unwrap_or(old.pr),
             ..RunSettings::resolve(given.clone().over(from_files.options), &run.origin.folder)?
         };
         let why_no_sandbox = sandbox::choose_backend(&mut target.settings, &env).await?;

@@ -4,6 +4,7 @@ use super::state::{AgentState, Goal, Run, plan_approval, review, waiting};
 use super::store;
 use crate::agents::{self, Presence};
 use crate::coordination::contracts;
+use crate::forge::Record;
 use crate::handler::{Caller, Read};
 use crate::memory;
 use crate::store::View;
@@ -38,11 +39,15 @@ pub fn report(view: &View, run: &Run) -> Result<RunReport> {
     let error = run.ending.as_ref().and_then(|ending| ending.error.clone()).or(held);
     let status = run.status();
     let is_sandboxed = run.members.iter().any(|member| run.settings.sandboxes(&member.runner));
+    let pull_request = super::pull_request::record_in(view, run)?;
+    let mut waiting_for = if run.is_set_aside { Vec::new() } else { waiting::list(run) };
+    waiting_for.extend(pull_request.as_ref().filter(|_| run.landing.is_some()).and_then(Record::waiting));
     Ok(RunReport {
         id: run.id.to_string(),
         status,
         verified: is_verified(run),
-        landed: run.landing.is_some(),
+        landed: run.has_landed_in_checkout(),
+        pull_request: pull_request.as_ref().map(Record::report),
         branch: run.branch(),
         agents,
         gates: run.gates.clone(),
@@ -51,7 +56,7 @@ pub fn report(view: &View, run: &Run) -> Result<RunReport> {
         stage: run.shown_stage(),
         needs_person: needs_person(run),
         queued: run.is_unstarted() && !run.has_ended(),
-        waiting_for: if run.is_set_aside { Vec::new() } else { waiting::list(run) },
+        waiting_for,
         questions: run.questions.iter().map(|stored| stored.question.clone()).collect(),
         messages: run.messages.clone(),
         reviews: run.reviews.reports.clone(),
@@ -61,7 +66,7 @@ pub fn report(view: &View, run: &Run) -> Result<RunReport> {
         commit: run
             .landing
             .as_ref()
-            .filter(|landing| landing.committed)
+            .filter(|landing| landing.committed && run.pull_request.is_none())
             .map(|landing| landing.after.to_string()),
         notes: run.notes.clone(),
         sandbox: if is_sandboxed { run.settings.backend.kind } else { SandboxKind::None },
@@ -89,7 +94,8 @@ pub fn summary(run: &Run) -> RunSummary {
         id: run.id.to_string(),
         status: run.status(),
         verified: is_verified(run),
-        landed: run.landing.is_some(),
+        landed: run.has_landed_in_checkout(),
+        pushed: run.landing.is_some() && run.pull_request.is_some(),
         dry_run: run.goal == Goal::Plan,
         queued: run.is_unstarted() && !run.has_ended(),
         needs_person: needs_person(run) && !run.is_set_aside,
@@ -100,7 +106,7 @@ pub fn summary(run: &Run) -> RunSummary {
             .as_ref()
             .and_then(|ending| Some(text::headline(&ending.error.as_ref()?.message, 200))),
         agents: workers(run).count(),
-        task: text::headline(&run.task, 200),
+        task: run.title(),
         room: run.room.to_string(),
         cost_usd: run.spent().cost_usd,
         started_at: run.started_at,

@@ -58,6 +58,7 @@ fn outcome(run: &Run) -> String {
         _ => "Stopped unfinished",
     };
     match (&run.landing, run.status()) {
+        (Some(_), _) if run.pull_request.is_some() => format!("{result}, in a pull request"),
         (Some(_), _) => format!("{result} and landed"),
         (None, RunStatus::Passed) if !run.files.is_empty() && !run.settings.shared => {
             format!("{result}, not landed")
@@ -69,7 +70,9 @@ fn outcome(run: &Run) -> String {
 /// An agent's own account may be wrong, so it is marked as such.
 fn summary(run: &Run, outcome: &str) -> String {
     let workers = || run.members.iter().filter(|member| !member.read_only && !member.attempts.is_empty());
-    let mut lines = vec![format!("{outcome}: {}", clip(&one_line(&run.task), 300))];
+    // Text from a forge must not reach later prompts as Brain's own memory.
+    let task = if run.is_task_quoted() { headline(&run.task, 100) } else { clip(&one_line(&run.task), 300) };
+    let mut lines = vec![format!("{outcome}: {task}")];
     let parts: Vec<String> = workers()
         .filter(|member| member.task != run.task)
         .map(|member| headline(&member.task, 100))

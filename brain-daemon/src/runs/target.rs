@@ -13,7 +13,10 @@ use brain_support::tree_path::is_within;
 use std::sync::Arc;
 
 pub fn open_context(app: &Arc<App>, target: &LandingTarget, env: Environment) -> Result<RunContext> {
-    let mut context = RunContext::new(app, &target.origin, env, &target.id, &target.root_run_id)?;
+    let for_programs = brain_forge::token::withheld(&env, target.settings.pr);
+    let mut context = RunContext::new(app, &target.origin, for_programs, &target.id, &target.root_run_id)?;
+    context.client_env = env;
+    context.installed_for = target.checked_out.clone();
     context.copied_paths = target.copied_paths.clone();
     context.setup = target.settings.setup.clone();
     context.teardown = target.settings.teardown.clone();
@@ -57,7 +60,8 @@ pub fn rules(target: &LandingTarget, task: &str) -> Rules {
         lint: settings.lint,
         base: Some(target.gate_base().clone()),
         editable: settings.editable.clone(),
-        task: task.to_owned(),
+        // The gate lets a task name files as its own, and only the user's words may do that.
+        task: if target.is_task_quoted { String::new() } else { task.to_owned() },
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::app::App;
 use crate::coordination::leases;
 use crate::memory::background;
-use crate::{maintenance, runs, tournaments};
+use crate::{maintenance, pull_requests, runs, tournaments};
 use brain_proto::Result;
 use std::sync::Arc;
 
@@ -20,5 +20,6 @@ pub async fn start(app: &Arc<App>) -> Result<()> {
     background::start(app);
     runs::adopt::adopt_all(app).await?;
     crate::queue::scheduler::start(app);
+    pull_requests::follower::start(app);
     tournaments::driver::adopt_all(app).await
 }

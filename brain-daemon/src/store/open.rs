@@ -23,6 +23,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/006_run_state.sql")),
     M::up(include_str!("migrations/007_memory_for_code.sql")),
     M::up(include_str!("migrations/008_queue.sql")),
+    M::up(include_str!("migrations/009_pull_requests.sql")),
 ];
 
 /// Reads the file's first bytes rather than opening it with SQLite, which would leave files beside it.

@@ -4,13 +4,14 @@ use crate::coordination::user_messages;
 use crate::handler::{Caller, Read};
 use crate::runs::state::waiting;
 use crate::store::View;
-use crate::{runs, tournaments};
+use crate::{forge, runs, tournaments};
 use brain_proto::ops::{DirectMessage, HubSummary, Todo, TodoItem, Waiting, WaitingKind};
 use brain_proto::{Result, text};
 
 impl Read for Todo {
     fn run(self, view: &View, _: &Caller) -> Result<Vec<TodoItem>> {
-        let mut items = [of_runs(view)?, of_tournaments(view)?, of_messages(view)?].concat();
+        let mut items =
+            [of_runs(view)?, of_pull_requests(view)?, of_tournaments(view)?, of_messages(view)?].concat();
         items.sort_by_key(|item| item.since);
         Ok(items)
     }
@@ -34,6 +35,19 @@ fn of_runs(view: &View) -> Result<Vec<TodoItem>> {
         }));
     }
     Ok(items)
+}
+
+fn of_pull_requests(view: &View) -> Result<Vec<TodoItem>> {
+    let item = |record: forge::Record| {
+        Some(TodoItem {
+            waiting: record.waiting()?,
+            since: record.following.problem?.since,
+            room: record.room.into(),
+            run: Some(record.run.into()),
+            task: Some(record.title),
+        })
+    };
+    Ok(forge::store::followed(view)?.into_iter().filter_map(item).collect())
 }
 
 fn of_tournaments(view: &View) -> Result<Vec<TodoItem>> {

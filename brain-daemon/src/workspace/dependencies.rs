@@ -64,8 +64,9 @@ pub enum Doubt {
 impl RunContext {
     /// `install` is one of those of `commit`.
     pub async fn dependencies(&self, commit: &str, install: &Install) -> Result<Dependencies> {
+        let installed_for = self.installed_for.as_ref().unwrap_or(&self.base);
         let at_base =
-            self.installs(&self.base).await?.into_iter().find(|old| old.is_for_same_project(install));
+            self.installs(installed_for).await?.into_iter().find(|old| old.is_for_same_project(install));
         let is_unchanged = at_base.as_ref().is_some_and(|old| old.key == install.key);
         if install.command.is_none() {
             // A project that has never declared any dependency relies on the user's install.
@@ -92,7 +93,7 @@ impl RunContext {
         }
         if failure.excuse.is_none()
             && let Some(old) = at_base.filter(|old| old.command.is_some())
-            && let Err(earlier) = self.install_once(&self.base, &old).await?
+            && let Err(earlier) = self.install_once(installed_for, &old).await?
             // A stale lock file is refused before the network is tried.
             && earlier.excuse.is_none()
         {

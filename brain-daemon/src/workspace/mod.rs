@@ -40,7 +40,10 @@ pub struct RunContext {
     pub app: Arc<App>,
     /// Git in the user's checkout.
     pub git: Git,
+    /// For every program that is started. It has no token of Brain's for a forge.
     pub env: Environment,
+    /// As the client sent it, for reaching the forge and for surviving a restart.
+    pub client_env: Environment,
     /// For logs and other small files that are kept.
     pub folder: PathBuf,
     /// For worktrees and build caches, which are not.
@@ -49,6 +52,8 @@ pub struct RunContext {
     pub copied_paths: Vec<String>,
     /// The commit whose manifests the user's installed dependencies are taken to fit.
     pub base: CommitId,
+    /// That commit, where the work starts from another.
+    pub installed_for: Option<CommitId>,
     pub setup: Option<String>,
     pub teardown: Option<String>,
     /// Whether Brain may install dependencies.
@@ -87,6 +92,7 @@ impl RunContext {
         root_run_id: &str,
     ) -> Result<RunContext> {
         let folder = app.paths.run(id);
+        let (env, client_env) = (brain_forge::token::withheld(&env, false), env);
         let (git, ignores) = (origin.git(&env)?, Ignores(folder.join("ignore")));
         let executor = sandbox::executor(&RunSettings::default(), &env, &git.folder, &app.paths);
         Ok(RunContext {
@@ -94,6 +100,8 @@ impl RunContext {
             tree_cache: trees::TreeCache::new(&git),
             git,
             env,
+            client_env,
+            installed_for: None,
             worktrees: Worktrees::new(ignores.clone(), Trash::of(&app.paths), leftovers::is_source),
             overlay_plans: Default::default(),
             sandboxes_everything: false,

@@ -34,6 +34,12 @@ pub struct QueueAdd {
     /// The file's contents, where the daemon cannot read it.
     #[arg(skip)]
     pub file_text: Option<String>,
+    /// An issue of the project's forge, for which a pull request is opened. Can be repeated.
+    #[arg(long, value_name = "N", conflicts_with_all = ["task", "file"])]
+    pub issue: Vec<u64>,
+    /// The same for each open issue to which someone with write access gave this label.
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["task", "file"])]
+    pub label: Option<String>,
     /// Start only while fewer tasks than this are in progress [default: the daemon's max_parallel, else 4].
     #[arg(long, value_name = "N")]
     pub max_in_progress: Option<usize>,
@@ -103,6 +109,8 @@ word_enum! {
         Landed = "landed",
         /// It passed, and was to stay on its branch.
         Kept = "kept",
+        /// Its pull request is open. Once that is merged, it has landed.
+        PullRequest = "pull_request",
         NeedsPerson = "needs_person",
         Failed = "failed",
         Cancelled = "cancelled",
@@ -112,7 +120,7 @@ word_enum! {
 impl QueuedTaskState {
     /// Whether all that was asked of the task has happened.
     pub fn is_done(self) -> bool {
-        matches!(self, QueuedTaskState::Landed | QueuedTaskState::Kept)
+        matches!(self, QueuedTaskState::Landed | QueuedTaskState::Kept | QueuedTaskState::PullRequest)
     }
 
     pub fn has_failed(self) -> bool {
@@ -157,6 +165,7 @@ pub struct QueuedTask {
     pub verified: bool,
     /// The last commit that it landed as.
     pub commit: Option<String>,
+    pub pull_request: Option<super::PullRequestReport>,
     /// With its follow-ups.
     pub tokens: Option<u64>,
     pub cost_usd: Option<f64>,

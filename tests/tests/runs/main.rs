@@ -19,6 +19,7 @@ mod options;
 mod outcomes;
 mod pipelines;
 mod ports;
+mod pull_requests;
 mod questions;
 mod queue;
 mod review;

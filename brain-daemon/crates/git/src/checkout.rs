@@ -12,7 +12,7 @@ const MAX_FILES_OUTSIDE_GIT: usize = 100_000;
 const OLDEST_GIT: [u32; 2] = [2, 38];
 
 /// A checkout as it was when a run began.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceCheckout {
     pub folder: PathBuf,
     /// The git directory that Brain keeps for a folder outside git.

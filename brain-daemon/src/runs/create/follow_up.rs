@@ -130,8 +130,12 @@ pub async fn add_agents(
             .hint("Start a new run instead."));
     }
     let is_named = |index: &usize| named.iter().any(|old| earlier.members[*old].name == agents[*index].name);
-    let started: Vec<usize> =
-        if names.is_empty() { choose(run, &agents) } else { (0..agents.len()).filter(is_named).collect() };
+    let started: Vec<usize> = match names {
+        // The landing starts an agent if it needs one.
+        [] if run.round() == Some(Reason::Conflict) => Vec::new(),
+        [] => choose(run, &agents),
+        _ => (0..agents.len()).filter(is_named).collect(),
+    };
     let started_names: Vec<&str> = started.iter().map(|index| olds[*index].name.as_str()).collect();
 
     run.phases.push(("follow-up".into(), None));

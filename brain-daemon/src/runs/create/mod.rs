@@ -4,11 +4,13 @@
 pub mod caps;
 mod earlier_work;
 mod follow_up;
+mod pull_request;
 pub mod queued;
 
 use super::effects::{planner, review, run_branch};
 use super::runner_choice::RunnerResolver;
 use super::state::plan_approval::PlanApproval;
+use super::state::pull_request::LinkedIssue;
 use super::state::settings_edits::SettingsHistory;
 use super::state::{Goal, LandingTarget, Run, RunSettings, RunnerRequest, members};
 use super::{driver, reconfigure, report, store, target, tmux, user_settings};
@@ -16,13 +18,14 @@ use crate::app::App;
 use crate::config::flags::RunRequest;
 use crate::config::project;
 use crate::config::run_options::RunOptions;
+use crate::forge::RoundKind;
 use crate::handler::{Caller, Task};
 use crate::workspace::{self, RunContext, environment, sandbox};
 use brain_git::CommitId;
 use brain_git::SourceCheckout;
 use brain_proto::AgentId;
 use brain_proto::RunId;
-use brain_proto::ops::{Pipeline, RunReport, StartRun};
+use brain_proto::ops::{Budget, Pipeline, RunReport, StartRun};
 use brain_proto::{Context, Environment, Error, Result, Timestamp, document};
 use brain_runners::Runner;
 use brain_support::files;
@@ -53,6 +56,12 @@ pub struct InternalRunOptions {
     pub plan_id: Option<String>,
     /// A fixed id, so that repeating the request after a crash does not start a second run.
     pub id: Option<RunId>,
+    /// The tracker's issue that the task quotes.
+    pub issue: Option<LinkedIssue>,
+    /// It is a round of a pull request, of this kind and with this budget.
+    pub round: Option<(RoundKind, Budget)>,
+    /// The user asked for it earlier, so their checkout may be in the middle of other work by now.
+    pub is_unattended: bool,
     /// Cancelled when nobody waits for the run to start any more.
     pub caller_left: CancellationToken,
 }
@@ -97,7 +106,7 @@ async fn store(
     internal: InternalRunOptions,
 ) -> Result<Run> {
     let (context, run) = assemble(app, caller, id, options.into(), env, internal).await?;
-    environment::keep(&context.folder, &context.env)?;
+    environment::keep(&context.folder, &context.client_env)?;
     let stored = run.clone();
     let saved = app.store.write(move |tx| {
         store::refuse_live_relative(tx, &stored)?;
@@ -163,11 +172,19 @@ async fn assemble(
     let mut settings = RunSettings {
         runner: earlier.as_ref().and_then(|earlier| earlier.settings.runner.clone()),
         changes_optional: internal.changes_optional
-            || earlier.as_ref().is_some_and(|earlier| earlier.settings.changes_optional),
+            || earlier
+                .as_ref()
+                .is_some_and(|earlier| earlier.settings.changes_optional && earlier.round().is_none()),
         ..RunSettings::resolve(given.clone().over(from_files), &origin.folder)?
     };
     let why_no_sandbox = sandbox::choose_backend(&mut settings, &env).await?;
     let goal = goal(&request, &settings, &internal);
+    settings.pr = pull_request::is_wanted(&settings, &given, earlier.as_ref(), goal, &internal);
+    pull_request::refuse_local_follow_up(app, earlier.as_ref(), &settings, goal).await?;
+    let mut on_forge =
+        pull_request::start(app, id, &origin, &settings, &env, earlier.as_ref(), &internal).await?;
+    notes.extend(on_forge.iter().flat_map(|start| start.notes.clone()));
+    let origin = on_forge.as_ref().map_or(origin, |start| start.origin.clone());
 
     let root_run_id = match &earlier {
         // A dry run gets a root of its own, so that it cannot touch the earlier run's worktrees.
@@ -177,10 +194,11 @@ async fn assemble(
     let mut target =
         LandingTarget { id: id.clone(), root_run_id, origin, settings, ..LandingTarget::default() };
     target.gate_base = earlier.as_ref().and_then(follow_up::gate_base);
+    target.checked_out = on_forge.as_ref().and_then(|start| start.target.checked_out.clone());
     let mut context = target::open_context(app, &target, env)?;
     context.find_copied_files(&target.settings.copy).await?;
     target.copied_paths = context.copied_paths.clone();
-    if fixed_origin.is_none() {
+    if fixed_origin.is_none() && on_forge.is_none() {
         capture(&mut target.origin, &context, &internal.caller_left).await?;
     }
     context.base = target.origin.base.clone();
@@ -188,9 +206,10 @@ async fn assemble(
         target::choose_checks(&mut target, &mut context).await?;
     }
 
-    let start = unlanded.and_then(|earlier| earlier.result.clone()).or(internal.start);
+    let start = unlanded.and_then(|earlier| earlier.result.clone()).or(internal.start.clone());
+    let start = start.or(on_forge.as_mut().and_then(|start| start.commit.take()));
     let start = start.unwrap_or_else(|| target.origin.base.clone());
-    let LandingTarget { id, root_run_id, origin, gate_base, settings, checks, copied_paths, epoch } =
+    let LandingTarget { id, root_run_id, origin, gate_base, settings, checks, copied_paths, epoch, .. } =
         target.clone();
     let mut run = Run {
         id,
@@ -207,6 +226,7 @@ async fn assemble(
         named_branch: internal.branch,
         started_by: internal.started_by,
         plan_id: internal.plan_id,
+        issue: internal.issue.or(unlanded.and_then(|earlier| earlier.issue.clone())),
         continues: earlier.as_ref().map(|earlier| earlier.id.clone()),
         goal,
         given: Some(given),
@@ -225,6 +245,9 @@ async fn assemble(
     if run.named_branch.is_none() {
         run.named_branch = run_branch::name_beside_brain(&context.git, &run.branch()).await?;
     }
+    if let Some(start) = on_forge {
+        pull_request::attach(&mut run, start.target, internal.round);
+    }
     let mut resolver = RunnerResolver::new(&run.settings, &context.env, &app.paths);
     match &earlier {
         Some(earlier) => {
@@ -234,6 +257,9 @@ async fn assemble(
         None => add_agents(&mut run, &context, &request, pipeline, &mut resolver).await?,
     }
     notes.iter().chain(&resolver.notes).for_each(|note| run.note(note));
+    if internal.round.is_some_and(|(kind, _)| kind == RoundKind::Update) {
+        pull_request::carry_whole_branch(&mut run);
+    }
     for member in &mut run.members {
         member.depth = internal.depth;
         member.read_only |= internal.read_only;

@@ -14,7 +14,7 @@ use crate::workspace::{RunContext, environment};
 use brain_git::{SourceCheckout, short_branch};
 use brain_proto::ops::RunStatus;
 use brain_proto::tools::Toolset;
-use brain_proto::{Environment, Error, Result, RunId, Timestamp};
+use brain_proto::{Code, Environment, Error, Result, RunId, Timestamp};
 use std::sync::Arc;
 
 /// Fails as the task would if it started now, and leaves nothing but its folder behind.
@@ -46,6 +46,9 @@ pub async fn start(app: &Arc<App>, id: &RunId, parents: Vec<Parent>, places: usi
             driver::spawn(context, run, "started from the queue");
         }
         Err(error) => {
+            // The remote cannot be reached, and every other task would fail in the same way.
+            waiting.has_account_problem = waiting.settings.pr
+                && matches!(error.code, Code::Unavailable | Code::Unauthorized | Code::Forbidden);
             let message = format!("it could not start: {}", error.message);
             let next = format!("`brainctl resume {id}` queues it again.");
             let hint = Some(error.hint.as_ref().map_or(next.clone(), |hint| format!("{hint} {next}")));
@@ -77,6 +80,8 @@ async fn assemble_on_tip(app: &Arc<App>, waiting: &Run, env: Environment) -> Res
     let internal = InternalRunOptions {
         origin: Some(SourceCheckout { base, ..waiting.origin.clone() }),
         file_options: Some(from_files),
+        issue: waiting.issue.clone(),
+        is_unattended: true,
         ..InternalRunOptions::default()
     };
     let user = Caller {

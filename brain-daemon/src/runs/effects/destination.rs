@@ -106,6 +106,8 @@ impl Destination {
         let place = match &self.checkout {
             Some(checkout) if checkout.folder == context.git.folder => return None,
             Some(checkout) => format!("is checked out in {}", checkout.folder.display()),
+            // The ref that a pull request is pushed from is Brain's own.
+            None if !self.reference().starts_with("refs/heads/") => return None,
             None => "is not checked out".to_owned(),
         };
         Some(format!("{what_happened} on {}, which {place}.", short_branch(self.reference())))

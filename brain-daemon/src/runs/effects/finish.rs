@@ -189,7 +189,9 @@ async fn changed_in_checkout(context: &RunContext, run: &Run) -> Result<Vec<Stri
     let git = &context.git;
     match &run.landing {
         // A queued task never saw the checkout, and other tasks land in it all the time.
-        _ if run.settings.shared || run.epoch > 0 || run.queued.is_some() => Ok(Vec::new()),
+        _ if run.settings.shared || run.epoch > 0 || run.queued.is_some() || run.settings.pr => {
+            Ok(Vec::new())
+        }
         // It was gated and committed without the user's untracked files.
         Some(landing) if landing.committed && run.origin.uncommitted => Ok(Vec::new()),
         Some(landing) if !landing.committed => git.changed_paths(&run.origin.base, &landing.before).await,

@@ -34,13 +34,14 @@ pub fn describe(context: &RunContext, run: &Run, member: &RunAgent, assignment: 
         env.set("BRAIN_SOCKET", sandbox_folder(&keeper.folder).join(SANDBOX_SOCKET));
     }
     env.set("BRAIN_PROMPT_FILE", &prompt_file);
+    let reason = run.round().filter(|_| assignment.reason == Reason::Task).unwrap_or(assignment.reason);
     let toolset = store::toolset(run, &member.runner, member.read_only);
     for (name, value) in [
         ("BRAIN_RUN", run.id.as_str()),
         ("BRAIN_ROOM", &run.room),
         ("BRAIN_SESSION_ID", &member.id),
         ("BRAIN_SESSION_NAME", &member.name),
-        ("BRAIN_REASON", assignment.reason.as_str()),
+        ("BRAIN_REASON", reason.as_str()),
         ("BRAIN_TOOLS", toolset.as_str()),
     ] {
         env.set(name, value);

@@ -53,6 +53,8 @@ fn compose(run: &Run, authors: &[usize], task: &str) -> String {
         run.members[*index].commit_messages.iter().for_each(|message| add(&mut messages, message));
     }
     let text = match &messages[..] {
+        // The rest is the forge's text, which could close issues from a commit message.
+        [] if run.is_task_quoted() => text::headline(task, 72),
         [] if task.trim().is_empty() => format!("Land the work of {agents}"),
         [] => {
             let task = text::clip(task.trim(), MAX_MESSAGE_BYTES);

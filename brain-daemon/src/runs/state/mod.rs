@@ -14,6 +14,7 @@ pub mod members;
 pub mod ownership;
 pub mod plan_approval;
 pub mod prompt;
+pub mod pull_request;
 pub mod questions;
 pub mod queued;
 pub mod reopen;

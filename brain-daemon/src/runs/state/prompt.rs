@@ -6,7 +6,7 @@ mod conflict;
 mod follow_up;
 mod hunks;
 mod landing;
-mod markdown;
+pub mod markdown;
 mod planner;
 mod repair;
 mod review;

@@ -88,6 +88,8 @@ impl Run {
     pub fn may_share_gate(&self) -> bool {
         self.shared_gate() == SharedGate::Possible
             && self.goal == Goal::Land
+            // Each pull request has a branch of its own.
+            && !self.settings.pr
             && !review::is_wanted(self)
             && !self.settings.strict
             && !self.edited_by_hand

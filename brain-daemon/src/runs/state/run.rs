@@ -36,6 +36,9 @@ pub struct Run {
     pub named_branch: Option<String>,
     /// Where `land --onto` sent it: a full ref, or `HEAD` for a detached one.
     pub onto: Option<String>,
+    /// Set if its work goes to a pull request. It then lands on a ref of its own, which is pushed.
+    pub pull_request: Option<super::pull_request::PullRequestTarget>,
+    pub issue: Option<super::pull_request::LinkedIssue>,
     /// The agent to notify when the run ends.
     pub started_by: Option<AgentId>,
     /// A stored plan whose tasks are this run's agents.
@@ -204,6 +207,7 @@ pub fn add_note(notes: &mut Vec<String>, note: &str) {
 impl Run {
     pub fn target(&self) -> LandingTarget {
         let branch = match self.onto.as_deref() {
+            _ if self.pull_request.is_some() => Some(self.pull_request_ref()),
             None => self.origin.branch.clone(),
             Some("HEAD") => None,
             Some(onto) => Some(onto.to_owned()),
@@ -217,6 +221,8 @@ impl Run {
             checks: self.checks.clone(),
             copied_paths: self.copied_paths.clone(),
             epoch: self.epoch,
+            checked_out: self.pull_request.as_ref().and_then(|target| target.checked_out.clone()),
+            is_task_quoted: self.is_task_quoted(),
         }
     }
 
@@ -280,15 +286,16 @@ impl Run {
     }
 
     pub fn history(&self) -> History {
-        self.settings.history.unwrap_or(if self.settings.squash || self.queued.is_some() {
-            History::Task
-        } else {
-            History::Merge
-        })
+        match (self.settings.history, &self.pull_request) {
+            (_, Some(target)) if target.updates.is_some() => History::Task,
+            (Some(history), _) => history,
+            (None, _) if self.settings.squash || self.settings.pr || self.queued.is_some() => History::Task,
+            (None, _) => History::Merge,
+        }
     }
 
     pub fn runs_hooks(&self) -> bool {
-        self.settings.hooks.unwrap_or(false)
+        self.settings.hooks.unwrap_or(self.settings.pr)
     }
 
     pub fn is_salvaged(&self) -> bool {

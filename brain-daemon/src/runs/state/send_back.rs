@@ -122,7 +122,10 @@ pub fn record(run: &mut Run, work: SendBack) {
 
 fn note_moved_branch(run: &mut Run, what_they_do: &str) {
     let branch = run.target().origin.branch;
-    let name = branch.as_deref().map_or("The checkout", short_branch);
+    let name = match &run.pull_request {
+        Some(_) => "The remote",
+        None => branch.as_deref().map_or("The checkout", short_branch),
+    };
     run.note(format!("{name} gained commits that {what_they_do}, so it went back to its agents."));
 }
 

@@ -26,6 +26,12 @@ pub struct LandingTarget {
     pub copied_paths: Vec<String>,
     /// Increases whenever the environment or the settings may have changed, which invalidates cached check results.
     pub epoch: u32,
+    /// The commit of the user's checkout, where the work starts from the remote's.
+    #[serde(skip)]
+    pub checked_out: Option<CommitId>,
+    /// Whether the task is text from a forge.
+    #[serde(skip)]
+    pub is_task_quoted: bool,
 }
 
 impl LandingTarget {

@@ -54,6 +54,9 @@ pub struct ResumeRun {
     #[command(flatten)]
     #[serde(flatten)]
     pub reviewing: super::ReviewOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub pull_request: super::PullRequestOptions,
     #[arg(skip)]
     pub env: Option<Environment>,
 }
@@ -68,11 +71,14 @@ pub struct LandRun {
     #[serde(default)]
     pub passing: bool,
     /// Land on this branch, not the one where the run began. `HEAD` is whatever is checked out.
-    #[arg(long, value_name = "BRANCH")]
+    #[arg(long, value_name = "BRANCH", conflicts_with = "pr")]
     pub onto: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     pub commit: CommitOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub pull_request: super::PullRequestOptions,
     #[arg(skip)]
     pub env: Option<Environment>,
 }

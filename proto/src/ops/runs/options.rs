@@ -43,11 +43,14 @@ pub struct StartRun {
     #[command(flatten)]
     #[serde(flatten)]
     pub reviewing: super::ReviewOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub pull_request: super::PullRequestOptions,
     /// Run every agent in the folder itself instead of in a worktree each.
     #[arg(long)]
     pub shared: bool,
     /// Leave the result on its branch.
-    #[arg(long)]
+    #[arg(long, conflicts_with = "pr")]
     pub no_land: bool,
     /// Refuse changes outside an agent's file scope.
     #[arg(long)]

@@ -79,6 +79,9 @@ pub struct Pipeline {
     /// True runs the project's `pre-commit` and `commit-msg` hooks on what lands.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hooks: Option<bool>,
+    /// True pushes the result and opens a pull request, in place of landing in the checkout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pr: Option<bool>,
     pub phases: Vec<Phase>,
     /// Short for a single phase.
     #[serde(skip_serializing_if = "Vec::is_empty")]

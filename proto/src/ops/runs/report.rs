@@ -72,6 +72,9 @@ pub struct RunReport {
     pub resumes_at: Option<Timestamp>,
     /// The commit that landed; null if the result arrived as uncommitted changes.
     pub commit: Option<String>,
+    /// With --pr, where the result went in place of landing.
+    #[serde(default)]
+    pub pull_request: Option<super::PullRequestReport>,
     pub notes: Vec<String>,
     /// What confines its sandboxed agents, or `none` if it has no such agent.
     #[serde(default)]
@@ -258,6 +261,9 @@ pub struct RunSummary {
     /// It waits in the queue, and has not started.
     #[serde(default)]
     pub queued: bool,
+    /// Whether its work was pushed to a pull request.
+    #[serde(default)]
+    pub pushed: bool,
     /// Whether it only showed a plan.
     #[serde(default)]
     pub dry_run: bool,

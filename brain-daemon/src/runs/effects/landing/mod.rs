@@ -22,7 +22,7 @@ mod single;
 
 pub use commits::{Commits, message};
 pub use line::Lines;
-pub use result::Landed;
+pub use result::{Findings, Landed};
 pub use send_back::ConflictTurns;
 pub use single::{Change, land, lock_checkout};
 
@@ -70,7 +70,7 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
         task: run.task.clone(),
         checks_accepted: run.checks_accepted,
         // The user has asked again, with `land` or `resume`, or has left the queue to work by itself.
-        follows_branch: run.epoch > 0 || run.queued.is_some(),
+        follows_branch: run.epoch > 0 || run.queued.is_some() || run.settings.pr,
     };
     let mut notes = Vec::new();
     let has_landed =
@@ -82,7 +82,7 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
         }
     }
     let mut landed = match as_commits {
-        None if let Some(queued) = run.queued.as_ref().filter(|_| !has_landed) => {
+        None if let Some(queued) = run.queued.as_ref().filter(|_| !has_landed && !run.settings.pr) => {
             from_queue(context, run, queued, &change).await?
         }
         None => land(context, &target, &change).await,

@@ -58,7 +58,7 @@ pub async fn land(context: &RunContext, target: &LandingTarget, change: &Change)
     let _gate = merging::lock_gate(context).await;
     for _ in 0..MAX_TRIES {
         if let Some(outcome) = try_landing(context, target, change, &mut landed).await.transpose() {
-            if let Ok(landing) = &outcome {
+            if let (Ok(landing), false) = (&outcome, target.settings.pr) {
                 landed.found.notes.extend(reinstall_note(context, landing).await);
             }
             return Landed { outcome, ..landed };

@@ -46,6 +46,9 @@ pub fn follow_up(earlier_run: &Run, name: &str, work: &EarlierWork, started: &[&
 fn outcome(run: &Run) -> String {
     let is_passed = run.status() == RunStatus::Passed;
     let state = match (run.landing.is_some(), run.settings.shared) {
+        (true, _) if run.pull_request.is_some() => {
+            "The earlier work went into a pull request. Your folder holds the project as the forge has it now, with any commits that people have pushed since."
+        }
         (true, _) if run.is_salvaged() => {
             "The earlier run failed, and only the part of its work that passed has landed. Your folder holds the project as it is now."
         }

@@ -1,0 +1,341 @@
+//! One look at a pull request, and the one step that follows from it.
+
+use super::replies::Replies;
+use super::{prompt, rounds, rules};
+use crate::app::App;
+use crate::forge::sessions::Session;
+use crate::forge::{self, Record, Round, RoundKind};
+use crate::runs::pull_request::start::fetch;
+use crate::runs::state::Run;
+use crate::runs::{self, control};
+use crate::store::Tx;
+use crate::workspace;
+use brain_forge::{Check, CheckState, Comment, Discussion, Forge, PullRequest, Readiness};
+use brain_proto::ops::RunStatus;
+use brain_proto::{Code, Error, Result, RunId, Timestamp, text};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// How long it is remembered that someone has no write access. That someone has it is never remembered.
+const OUTSIDER_SECONDS: f64 = 600.0;
+
+/// Why only a person can take the pull request further.
+pub struct Stuck {
+    pub text: String,
+    pub command: String,
+    pub is_cap: bool,
+}
+
+/// What one follower keeps between polls. None of it is needed after a restart.
+#[derive(Default)]
+pub struct Poller {
+    pub has_finished: bool,
+    live_run: Option<RunId>,
+    outsiders: HashMap<String, Timestamp>,
+    /// The last branch and base that were compared, as their update's key.
+    compared: Option<(String, Standing)>,
+}
+
+/// How a branch stands to its base.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    UpToDate,
+    Behind,
+    InConflict,
+}
+
+/// What one poll has found.
+struct Look<'a> {
+    replies: Replies<'a>,
+    session: &'a Session,
+    runs: &'a [Run],
+    /// The run that a round would follow up.
+    last: &'a Run,
+}
+
+impl Poller {
+    pub async fn poll(
+        &mut self,
+        app: &Arc<App>,
+        session: &Session,
+        record: &Record,
+    ) -> Result<Option<Stuck>> {
+        let forge = &session.remote.forge;
+        self.live_run = None;
+        self.has_finished = false;
+        let pull = forge.pull_request(record.number).await?;
+        let record = &refresh(app, record, &pull).await?;
+        let runs = rounds::runs_of(app, record).await?;
+        let live = runs.iter().find(|run| !run.has_ended());
+        self.has_finished = !record.is_followed();
+        if self.has_finished {
+            // Nobody will read what a round does now, or answer one that waits.
+            for round in runs.iter().filter(|run| run.round().is_some() && run.landing.is_none()) {
+                control::cancel(app, &round.id).await?;
+            }
+            return Ok(None);
+        }
+        if let Some(round) = &record.following.starting
+            && live.is_none_or(|live| live.id == round.id)
+        {
+            return self.start(app, session, record, round).await;
+        }
+        if let Some(live) = live {
+            self.live_run = Some(live.id.clone());
+            return Ok(None);
+        }
+        // The forge brings a pull request up to date a while after each push.
+        if forge.branch_tip(&record.branch).await?.as_ref() != Some(&pull.head) {
+            return Ok(None);
+        }
+        let discussion = forge.discussion(pull.number).await?;
+        let replies = Replies { app, forge, record, pull: &pull, comments: &discussion.comments };
+        let mut current = Vec::new();
+        for run in runs.iter().cloned() {
+            if !is_outdated(&run, &pull) {
+                current.push(run);
+            } else if !run.is_set_aside {
+                control::cancel(app, &run.id).await?;
+            }
+        }
+        replies.report_on(&current).await?;
+        let last = current.iter().rfind(|run| run.landing.is_some() || !is_abandoned(run));
+        let last = last.ok_or_else(|| Error::not_found(format!("run {} cannot be read", record.run)))?;
+        self.step(app, Look { replies, session, runs: &runs, last }, &discussion).await
+    }
+
+    async fn step(
+        &mut self,
+        app: &Arc<App>,
+        look: Look<'_>,
+        discussion: &Discussion,
+    ) -> Result<Option<Stuck>> {
+        let Replies { forge, record, pull, .. } = look.replies;
+        let is_new = |key: &String| !record.following.handled.contains(key);
+        let comments = self.requests(forge, discussion.comments.iter().filter(|it| is_new(&it.key))).await?;
+        // Only a person's word takes further a run that did not get through.
+        if look.last.landing.is_none() && (comments.is_empty() || look.last.round().is_none()) {
+            return Ok(of_failed_run(look.last));
+        }
+        let checks = forge.checks(&pull.head).await?;
+        let failed: Vec<&Check> = checks.iter().filter(|check| check.state == CheckState::Failed).collect();
+        let failures: Vec<&Check> =
+            failed.iter().copied().filter(|check| is_new(&rules::failure_key(&pull.head, check))).collect();
+        if !comments.is_empty() {
+            return self.answer(app, &look, &comments, &failures).await;
+        }
+
+        let (update_key, standing) = self.compare(&look).await?;
+        let since_push = Timestamp::now().seconds_since(record.pushed_at);
+        let may_merge = rules::may_merge(record, &pull.head, &checks, since_push)
+            && !self.has_writer(forge, &discussion.objectors).await?;
+        // Brain merges only a tree that it has checked, so the base comes in first.
+        let needs_base = standing == Standing::InConflict
+            || (standing == Standing::Behind && pull.readiness == Readiness::NeedsBase)
+            || (standing == Standing::Behind && pull.readiness == Readiness::Ready && may_merge);
+        if needs_base && is_new(&update_key) {
+            let task = format!("Merge {} into pull request #{}", record.base, pull.number);
+            return self.begin(app, &look, RoundKind::Update, task, vec![update_key]).await;
+        }
+        if !failures.is_empty() {
+            return self.answer(app, &look, &[], &failures).await;
+        }
+        // The forge is asked afresh, since it would let an administrator's token break its rules.
+        if may_merge
+            && standing == Standing::UpToDate
+            && pull.readiness == Readiness::Ready
+            && forge.pull_request(pull.number).await?.readiness == Readiness::Ready
+        {
+            match forge.merge(pull.number, &pull.head, record.settings.merge_method).await {
+                Err(error) if error.code == Code::Conflict => tracing::debug!("not merged: {error}"),
+                merged => {
+                    merged?;
+                    let merged = forge.pull_request(pull.number).await?;
+                    self.has_finished = !refresh(app, record, &merged).await?.is_followed();
+                }
+            }
+        }
+        let text = match text::list(failed.iter().map(|check| text::headline(&check.name, 80)), 5) {
+            _ if standing == Standing::InConflict => format!("it still conflicts with {}", record.base),
+            names if names.is_empty() => return Ok(None),
+            names => format!("{} still failed after a round", text::strip_control(&names)),
+        };
+        let command = format!("brainctl run --continue {} \"TEXT\"", look.last.id);
+        Ok(Some(Stuck { text, command, is_cap: false }))
+    }
+
+    /// Those of `comments` that ask for something, and that someone with write access made.
+    async fn requests<'a>(
+        &mut self,
+        forge: &Forge,
+        comments: impl Iterator<Item = &'a Comment>,
+    ) -> Result<Vec<Comment>> {
+        let mut requests: Vec<Comment> = Vec::new();
+        for comment in comments.filter(|comment| rules::may_be_request(comment)).collect::<Vec<_>>() {
+            let is_known = requests.iter().any(|earlier| earlier.author == comment.author);
+            if requests.len() < prompt::MAX_COMMENTS
+                && (is_known || self.can_write(forge, &comment.author).await?)
+            {
+                requests.push(comment.clone());
+            }
+        }
+        Ok(requests)
+    }
+
+    async fn has_writer(&mut self, forge: &Forge, logins: &[String]) -> Result<bool> {
+        for login in logins {
+            if self.can_write(forge, login).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn can_write(&mut self, forge: &Forge, login: &str) -> Result<bool> {
+        let now = Timestamp::now();
+        self.outsiders.retain(|_, since| now.seconds_since(*since) < OUTSIDER_SECONDS);
+        if self.outsiders.contains_key(login) {
+            return Ok(false);
+        }
+        let can_write = forge.can_write(login).await?;
+        if !can_write {
+            tracing::info!(login, "ignoring someone without write access");
+            self.outsiders.insert(login.to_owned(), now);
+        }
+        Ok(can_write)
+    }
+
+    /// With git, since Gitea says "not mergeable" of a draft and while it is still checking too.
+    async fn compare(&mut self, look: &Look<'_>) -> Result<(String, Standing)> {
+        let (Replies { forge, record, pull, .. }, remote) = (&look.replies, &look.session.remote);
+        let base = forge.branch_tip(&record.base).await?.unwrap_or_default();
+        let key = rules::update_key(&pull.head, &base);
+        if let Some(compared) = self.compared.clone().filter(|(known, _)| *known == key) {
+            return Ok(compared);
+        }
+        let git = record.checkout.git(&brain_forge::token::withheld(&look.session.env, true))?;
+        let base = fetch(remote, &record.base, &record.run, "seen-base").await?;
+        let head = fetch(remote, &record.branch, &record.run, "seen-branch").await?;
+        let standing = if git.is_ancestor(&base, &head).await? {
+            Standing::UpToDate
+        } else if git.merge(&head, &base).await?.conflicts.is_empty() {
+            Standing::Behind
+        } else {
+            Standing::InConflict
+        };
+        Ok(self.compared.insert((rules::update_key(&head, &base), standing)).clone())
+    }
+
+    async fn answer(
+        &mut self,
+        app: &Arc<App>,
+        look: &Look<'_>,
+        comments: &[Comment],
+        failures: &[&Check],
+    ) -> Result<Option<Stuck>> {
+        let Replies { forge, record, pull, .. } = look.replies;
+        let (mut logs, mut keys) = (Vec::new(), Vec::from_iter(comments.iter().map(|it| it.key.clone())));
+        // Logs are large, so they are not fetched again and again for a round that cannot start.
+        if rules::next_budget(record, &rounds::used(record, look.runs)).is_ok() {
+            for check in failures.iter().take(prompt::MAX_FAILURES) {
+                logs.push(((*check).clone(), forge.log(&pull.head, check).await?));
+                keys.push(rules::failure_key(&pull.head, check));
+            }
+        }
+        let kind = if comments.is_empty() { RoundKind::FailedChecks } else { RoundKind::Comments };
+        let task = forge.token().hide_itself_in(&prompt::round(pull.number, comments, &logs));
+        self.begin(app, look, kind, task, keys).await
+    }
+
+    async fn begin(
+        &mut self,
+        app: &Arc<App>,
+        look: &Look<'_>,
+        kind: RoundKind,
+        task: String,
+        keys: Vec<String>,
+    ) -> Result<Option<Stuck>> {
+        let record = look.replies.record;
+        let budget = match rules::next_budget(record, &rounds::used(record, look.runs)) {
+            Ok(budget) => budget,
+            Err(cap) => {
+                let command = format!("brainctl resume {}", record.run);
+                let said =
+                    format!("Brain has stopped working on this, because {cap}. `{command}` allows more.");
+                look.replies.post(format!("cap.{}", record.following.rounds.len()), &said).await?;
+                return Ok(Some(Stuck {
+                    text: format!("it needs more work, but {cap}"),
+                    command,
+                    is_cap: true,
+                }));
+            }
+        };
+        let round =
+            Round { id: workspace::new_id().into(), continues: look.last.id.clone(), kind, task, budget };
+        rounds::decide(app, record, round.clone(), keys).await?;
+        self.start(app, look.session, record, &round).await
+    }
+
+    async fn start(
+        &mut self,
+        app: &Arc<App>,
+        session: &Session,
+        record: &Record,
+        round: &Round,
+    ) -> Result<Option<Stuck>> {
+        rounds::start(app, session, record, round).await?;
+        self.live_run = Some(round.id.clone());
+        Ok(None)
+    }
+
+    /// Returns when the run that was live at the last poll has ended, and never if none was.
+    pub async fn run_ended(&self, app: &App) {
+        let Some(id) = &self.live_run else { return std::future::pending().await };
+        let mut changes = app.store.subscribe(&runs::store::topic(id));
+        loop {
+            let id = id.clone();
+            if app.store.read(move |view| runs::store::has_ended(view, &id)).await == Ok(true) {
+                return;
+            }
+            changes.changed().await;
+        }
+    }
+}
+
+/// Stores what the forge says now.
+async fn refresh(app: &App, record: &Record, pull: &PullRequest) -> Result<Record> {
+    let (id, pull) = (record.run.clone(), pull.clone());
+    let update = move |record: &mut Record| {
+        record.state = pull.state;
+        record.is_draft = pull.is_draft;
+        record.base = pull.base;
+    };
+    let write = move |tx: &mut Tx| {
+        let record = forge::store::edit(tx, &id, update)?;
+        // A queued task may come after it.
+        if !record.is_open() {
+            tx.wake(runs::store::AT_REST);
+        }
+        Ok(record)
+    };
+    app.store.write(write).await
+}
+
+/// `todo` lists a run that waits, but not one that has failed.
+fn of_failed_run(run: &Run) -> Option<Stuck> {
+    let cause =
+        &run.ending.as_ref().filter(|ending| ending.status == RunStatus::Failed)?.error.as_ref()?.message;
+    let text = format!("run {} pushed nothing: {}", run.id, text::headline(cause, 200));
+    Some(Stuck { text, command: format!("brainctl resume {}", run.id), is_cap: false })
+}
+
+/// Whether it tried to merge the base into a tip that someone has since replaced.
+fn is_outdated(run: &Run, pull: &PullRequest) -> bool {
+    let updates = run.pull_request.as_ref().and_then(|target| target.updates.as_ref());
+    run.landing.is_none() && updates.is_some_and(|tip| *tip != pull.head)
+}
+
+/// Whether the user has cancelled it, or a later run has taken over its work.
+fn is_abandoned(run: &Run) -> bool {
+    run.status() == RunStatus::Cancelled || run.is_set_aside
+}

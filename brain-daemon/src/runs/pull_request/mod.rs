@@ -1,0 +1,29 @@
+//! `--pr`, as far as it is part of a run: where the run starts, and pushing its result. What happens
+//! after the run has ended is the subject `pull_requests`.
+
+pub mod control;
+pub mod description;
+pub mod publish;
+pub mod start;
+
+use super::state::Run;
+use crate::app::App;
+use crate::forge::{self, Record};
+use crate::store::View;
+use brain_proto::Result;
+
+/// The run's pull request, once that has been opened.
+pub fn record_in(view: &View, run: &Run) -> Result<Option<Record>> {
+    run.pull_request.as_ref().map_or(Ok(None), |target| forge::store::load(view, &target.first_run))
+}
+
+/// The same, if the run's own work is in it, so that a command for the run is meant for the pull request.
+pub async fn record_once_pushed(app: &App, run: &Run) -> Result<Option<Record>> {
+    let is_pushed = |record: &Record| run.has_ended() && (run.landing.is_some() || record.run == run.id);
+    Ok(record_of(app, run).await?.filter(is_pushed))
+}
+
+pub async fn record_of(app: &App, run: &Run) -> Result<Option<Record>> {
+    let Some(id) = run.pull_request.as_ref().map(|target| target.first_run.clone()) else { return Ok(None) };
+    app.store.read(move |view| forge::store::load(view, &id)).await
+}
