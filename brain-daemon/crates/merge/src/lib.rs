@@ -11,6 +11,7 @@ mod encoding;
 mod engine;
 mod format;
 mod lines;
+mod numbering;
 mod rules;
 mod search;
 #[cfg(test)]

@@ -4,6 +4,7 @@ use crate::encoding::Versions;
 use crate::engine::{self, Choices, Fuel};
 use crate::format::Format;
 use crate::lines::Hunks;
+use crate::numbering::renumbered;
 use crate::rules::calls::Calls;
 use crate::tree::Tree;
 use crate::verify::Verifier;
@@ -95,10 +96,10 @@ impl Search<'_> {
                 continue;
             }
             if self.verifier.accepts(&output) {
-                candidates.push(Candidate {
-                    text: self.versions.encode(&output.text),
-                    places: self.hunks.places(&output.text),
-                });
+                let is_prose = (trees[OURS].format, self.kind) == (Format::Prose, Kind::Prose);
+                let text = if is_prose { renumbered(trees, &output.text) } else { output.text.clone() };
+                candidates
+                    .push(Candidate { text: self.versions.encode(&text), places: self.hunks.places(&text) });
             }
             tried.push(output.text);
         }

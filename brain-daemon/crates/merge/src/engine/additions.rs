@@ -48,7 +48,7 @@ impl<'a> Engine<'a> {
         let [ours, theirs] = entries.map(Entry::first);
         let identity = &list.identities[ours.0][ours.1];
         // A flag that is given twice has two values.
-        let is_label = list.node.style == Style::Elements && !identity.is_loose;
+        let is_label = list.node.style == Style::Elements && !identity.is_loose && identity.hint.is_some();
         list.item(ours.0, ours.1).node.hash == list.item(theirs.0, theirs.1).node.hash
             && !self.is_member(list, ours.0, ours.1)
             && !identity.is_reassignment
@@ -194,13 +194,13 @@ fn claims<'l>(list: &'l List, side: usize, entries: &[Entry]) -> HashMap<&'l str
         let Some(index) = entry.at[side] else { continue };
         let identity = &list.identities[side][index];
         let hint = identity.hint.as_deref().filter(|hint| single_hints.contains_key(hint));
-        let names = identity.names.iter().map(String::as_str).chain(hint);
+        let names = identity.names.iter().chain(&identity.unique_values).map(String::as_str).chain(hint);
         match entry.at[BASE] {
             None if entry.at[other(side)].is_none() => claims.extend(names.map(|name| (name, position))),
             Some(old) if list.item(BASE, old).node.hash != list.item(side, index).node.hash => {
                 let old = &list.identities[BASE][old];
                 let old_names: HashSet<&str> =
-                    old.names.iter().chain(&old.hint).map(String::as_str).collect();
+                    old.names.iter().chain(&old.unique_values).chain(&old.hint).map(String::as_str).collect();
                 let is_set = |name: &&str| identity.key.as_deref() == Some(name) || !old_names.contains(name);
                 claims.extend(names.filter(is_set).map(|name| (name, position)));
             }

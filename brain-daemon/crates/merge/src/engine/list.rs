@@ -4,7 +4,7 @@ use super::align::unique;
 use super::output::Shifts;
 use super::{Engine, Nodes};
 use crate::rules::identity::Identity;
-use crate::rules::sets;
+use crate::rules::{rows, sets};
 use crate::tree::{Item, Node};
 use crate::{BASE, OURS, THEIRS};
 use std::collections::HashMap;
@@ -130,11 +130,13 @@ impl<'a> Engine<'a> {
         if views.iter().any(|view| view.items.len() > MAX_ITEMS) {
             return self.fuel.burn(usize::MAX);
         }
-        let identities = [BASE, OURS, THEIRS].map(|side| {
+        let mut identities = [BASE, OURS, THEIRS].map(|side| {
             self.fuel.burn(20 * views[side].items.len());
             views[side].items.iter().map(|item| Identity::of(&self.trees[side], node, item)).collect()
         });
-        let is_set = sets::is_set(self.trees, &self.keys, node, views.each_ref().map(|view| view.items));
+        let versions = views.each_ref().map(|view| view.items);
+        rows::identify(self.trees, node, versions, &mut identities);
+        let is_set = sets::is_set(self.trees, &self.keys, node, versions);
         let list = List { node, views, identities, has_base, is_set };
         let mut entries = if has_base { self.plan(&list) } else { self.plan_without_base(&list) };
         self.compare_additions(&list, &mut entries, shifts);

@@ -4,7 +4,7 @@ use super::Engine;
 use super::list::{Entry, List};
 use crate::format::Format;
 use crate::rules::rank::{self, Rank, SortKey, Sorting};
-use crate::rules::values;
+use crate::rules::{sentences, values};
 use crate::tree::{Node, Style, words};
 use crate::{OURS, THEIRS, diff, other};
 use std::cell::OnceCell;
@@ -152,6 +152,7 @@ impl<'w, 'n> Weaver<'w, 'n> {
         };
         let (ours, theirs) = (runs[0][0], runs[1][0]);
         match self.list.node.style {
+            Style::Words | Style::Lines if self.have_rival_sentences(runs) => false,
             Style::Fixed => all(&|side, index| {
                 self.list.identities[side][index].key.is_some() || self.node(side, index).is_comment()
             }),
@@ -178,6 +179,25 @@ impl<'w, 'n> Weaver<'w, 'n> {
             }
             _ => true,
         }
+    }
+
+    /// Whether the sides added nearly the same sentence to one paragraph.
+    fn have_rival_sentences(&self, runs: Runs) -> bool {
+        let is_running_text = |at: usize| {
+            let mut kinds = runs[at].iter().map(|index| self.node(SIDES[at], *index).kind);
+            self.list.node.kind != "fence" && kinds.all(|kind| matches!(kind, "word" | "line"))
+        };
+        if !is_running_text(0) || !is_running_text(1) {
+            return false;
+        }
+        let [ours, theirs] = [0, 1].map(|at| {
+            let [first, last] = [0, runs[at].len() - 1].map(|end| &self.node(SIDES[at], runs[at][end]).range);
+            sentences::split(&self.engine.trees[SIDES[at]].source[first.start..last.end])
+        });
+        self.engine.fuel.burn(ours.iter().map(Vec::len).sum::<usize>() * theirs.len());
+        let has_rival =
+            |a: &Vec<String>| !theirs.contains(a) && theirs.iter().any(|b| sentences::are_rivals(a, b));
+        self.engine.fuel.is_empty() || ours.iter().any(has_rival)
     }
 
     /// The side whose addition comes first, and the sorting that overrules it.

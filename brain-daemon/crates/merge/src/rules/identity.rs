@@ -13,6 +13,8 @@ pub struct Identity {
     pub names: Vec<String>,
     /// Like a name, but only in a list where no version has it twice, such as an enum's number.
     pub hint: Option<String>,
+    /// Values that no other object in its array has. Unlike names, they do not make the array a set.
+    pub unique_values: Vec<String>,
     /// Two additions with this key may be joined into one, as two tables of one name may.
     pub is_open: bool,
     /// It means the same anywhere in its list, as a function or a key does.

@@ -5,11 +5,14 @@ pub mod calls;
 mod code_names;
 pub mod identity;
 pub mod rank;
+pub mod rows;
+pub mod sentences;
 pub mod sets;
 mod text_names;
 pub mod values;
 
 pub use code_names::mentions;
+pub use text_names::item_number;
 
 use crate::tree::{Node, Tree};
 

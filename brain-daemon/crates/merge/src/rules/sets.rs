@@ -51,6 +51,7 @@ pub fn is_member(tree: &Tree, list: &Node, node: &Node, identity: &Identity) -> 
     }
     match (list.style, node.kind) {
         (Style::Elements, _) => identity.key.is_some(),
+        (Style::Chain, _) => matches!(list.kind, "&&" | "||" | "|" | "and" | "or"),
         (_, "table_array_element") => false,
         (Style::Lines, "entry") => item_number(tree.text(node)).is_none(),
         (Style::Lines, "line") => list.kind == "paragraph" && is_person(tree.text(node)),

@@ -123,3 +123,29 @@ fn files_of_entries_are_merged_by_name() {
     );
     assert_disagree(".env.example", &["A=1\n«¦B=1\n¦B=2\n»"]);
 }
+
+#[test]
+fn two_objects_with_one_identifying_value_disagree() {
+    assert_disagree(
+        "a.json",
+        &[
+            r#"[{"code": 1, "msg": "a"}«¦, {"code": 2, "msg": "b"}¦, {"code": 2, "msg": "c"}»]"#,
+            r#"[«¦{"sku": 2, "n": "b"}, ¦»{"sku": 1, "n": "a"}«¦¦, {"sku": 2, "n": "c"}»]"#,
+            r#"[{"a": 0, "port": 1}, {"a": 0, "port": 2}«¦, {"a": 1, "port": 3}¦, {"a": 2, "port": 3}»]"#,
+        ],
+    );
+    assert_disagree("a.yaml", &["- name: x\n  id: 1\n«¦- name: y\n  id: 2\n¦- name: z\n  id: 2\n»"]);
+    assert_disagree("a.toml", &["[[e]]\ncode = 1\n«¦[[e]]\ncode = 2\nm = 'b'\n¦[[e]]\ncode = 2\nm = 'c'\n»"]);
+    assert_disagree(
+        "a.py",
+        &["E = [{'code': 0}, {'code': 1}«¦, {'code': 2, 'm': 1}¦, {'code': 2, 'm': 2}»]\n"],
+    );
+    assert_merges(
+        "a.json",
+        &[
+            r#"[{"id": 1, "n": 0}«¦, {"id": 2, "n": 5}¦, {"id": 3, "n": 5}¦, {"id": 2, "n": 5}, {"id": 3, "n": 5}»]"#,
+            r#"[{"code": 1}, {"code": 1}«¦, {"code": 2, "a": 1}¦, {"code": 2}¦, {"code": 2, "a": 1}, {"code": 2}»]"#,
+            r#"[{"code": 1}«¦, {"code": 2}¦, {"code": 3}¦, {"code": 2}, {"code": 3}»«¦, {"code": 4}¦, {"code": 4}¦, {"code": 4}»]"#,
+        ],
+    );
+}

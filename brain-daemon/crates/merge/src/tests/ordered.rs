@@ -40,6 +40,7 @@ fn a_set_keeps_one_copy() {
             "x = ['a', 'b', 'c', 'd'«¦, 'e', 'g'¦, 'f', 'g'¦, 'e', 'f', 'g'»]\n",
         ],
     );
+    assert_merges("a.js", &["x = z«¦ && c¦ && b && c¦ && b && c»;\n"]);
     assert_merges("AUTHORS", &["Ada\n«¦Bo\nDi\n¦Cy\nDi\n¦Bo\nCy\nDi\n»"]);
     assert_merges("CHANGES.md", &["- z\n«¦- a\n- c\n¦- b\n- c\n¦- a\n- b\n- c\n»"]);
 }

@@ -63,3 +63,36 @@ fn two_wordings_or_values_for_one_thing_disagree() {
         ],
     );
 }
+
+#[test]
+fn two_sentences_that_are_nearly_the_same_disagree() {
+    assert_disagree(
+        "README.md",
+        &[
+            "It is short.«¦ Retries are on by default.¦ Retries are off by default.»\n",
+            "It is short.\n«¦Retries are on by default.\n¦Retries are not on by default.\n»",
+            "One.«¦ See below. Always retry a failed call.¦ Never retry a failed call.» Two.\n",
+        ],
+    );
+    assert_merges(
+        "README.md",
+        &[
+            "One.«¦ Retries are on by default.¦ Logs are off by default.¦ Retries are on by default. Logs are off by default.»\n",
+        ],
+    );
+}
+
+#[test]
+fn a_list_that_counts_up_is_renumbered() {
+    assert_merges(
+        "README.md",
+        &[
+            "1. One\n2. Two\n«¦3. Build\n¦3. Ship\n¦3. Build\n4. Ship\n»\nOr:\n\n1. Other\n",
+            "1. One\n«¦2. Build\n¦2. Ship\n¦2. Build\n3. Ship\n»«2¦3¦3¦4». Tell the whole team\n",
+            "1. One\n«¦2. Build\n3. Test\n¦2. Ship\n3. Test\n¦2. Build\n3. Test\n4. Ship\n5. Test\n»",
+            "1. One\n«¦1. Build\n¦1. Ship\n¦1. Build\n1. Ship\n»",
+            "8. One\n«¦9. Build\n¦9. Ship\n   - far\n¦9. Build\n10. Ship\n    - far\n»",
+            "- a\n  1) One\n«¦  2) Build\n¦  2) Ship\n¦  2) Build\n  3) Ship\n»",
+        ],
+    );
+}
