@@ -84,8 +84,10 @@ impl Poller {
             self.live_run = Some(live.id.clone());
             return Ok(None);
         }
+        // The forge is about to close it if its branch was deleted, so this counts as an outage.
+        let gone = || Error::unavailable(format!("the branch {} is gone", record.branch));
         // The forge brings a pull request up to date a while after each push.
-        if forge.branch_tip(&record.branch).await?.as_ref() != Some(&pull.head) {
+        if forge.branch_tip(&record.branch).await?.ok_or_else(gone)? != pull.head {
             return Ok(None);
         }
         let discussion = forge.discussion(pull.number).await?;

@@ -278,6 +278,30 @@ fn issues_are_taken_once_and_only_on_the_word_of_someone_with_write_access() {
 }
 
 #[test]
+fn a_moved_base_is_settled_by_experiment_or_repaired_before_brain_merges() {
+    let mut world = World::with_files(&[("a.py", "import os\n"), ("limit", "10\n")]);
+    let github = GitHub::serve(&mut world, "auto_merge = true");
+    github.state().is_blocked = true;
+    let agents = json!([agent("a", "echo 'import re' >>a.py"), agent("b", "cp limit copy")]);
+    let check = "python3 a.py && { test ! -e copy || cmp limit copy; }";
+    let report = world.run(agents, &["--pr", "--history", "agent", "--check", check]).exits(0).json();
+    let (id, branch) = (report["id"].as_str().unwrap(), report["branch"].as_str().unwrap());
+    assert_eq!(github.git(&["rev-list", "--count", &format!("main..{branch}")]), "2");
+
+    let moved = github.push_as_colleague(&world, "main", "echo 'import sys' >>a.py");
+    wait_until("the base to be merged in", || github.git(&["merge-base", "main", branch]) == moved);
+    assert_eq!(github.git(&["show", &format!("{branch}:a.py")]).lines().count(), 3);
+    assert_eq!(world.starts(), ["a task", "b task"]);
+
+    github.push_as_colleague(&world, "main", "echo 20 >limit");
+    github.state().is_blocked = false;
+    world.wait_for_report(id, "the merge", |report| report["pull_request"]["state"] == "merged");
+    assert_eq!(github.git(&["show", "main:copy"]), "20");
+    assert_eq!(world.starts(), ["a task", "b repair", "b task"]);
+    assert_described(&world, &github, PUBLIC);
+}
+
+#[test]
 fn killing_the_daemon_at_random_repeats_no_pull_request_round_or_comment() {
     const COMMENTS: usize = 2;
     let mut world = World::small();

@@ -85,6 +85,10 @@ fn a_set_up_that_cannot_work_is_refused_before_any_agent_starts() {
         "there is no token for 127.0.0.1",
     );
     assert_eq!(world.starts(), [""; 0]);
+
+    let looks = agent("a", "env >seen; ! grep secret-word seen");
+    world.set_env("BRAIN_FORGE_TOKEN", TOKEN).run(json!([looks]), &[]).exits(0);
+    assert!(!world.read("seen").contains(TOKEN));
 }
 
 #[test]

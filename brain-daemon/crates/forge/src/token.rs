@@ -28,7 +28,7 @@ impl Token {
         let found = match variables.iter().find_map(|name| env.get(name)) {
             Some(token) => Some(token.to_owned()),
             None if address.kind == Kind::GitHub => gh_login(&host, env).await,
-            None => tea_login(&host, env),
+            None => tea_login(&host, env)?,
         };
         let login = if address.kind == Kind::GitHub { "gh auth login" } else { "tea login add" };
         let token = found.ok_or_else(|| {
@@ -94,20 +94,26 @@ async fn gh_login(host: &str, env: &Environment) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-fn tea_login(host: &str, env: &Environment) -> Option<String> {
+fn tea_login(host: &str, env: &Environment) -> Result<Option<String>> {
     let in_home = |folder: &str| env.get("HOME").map(|home| Path::new(home).join(folder));
     let folders = [
         env.get("XDG_CONFIG_HOME").map(PathBuf::from),
         in_home(".config"),
         in_home("Library/Application Support"),
     ];
-    folders.into_iter().flatten().find_map(|folder| {
-        let file = document::read_value(&folder.join("tea/config.yml")).ok()??;
+    let mut paths = folders.into_iter().flatten().map(|folder| folder.join("tea/config.yml"));
+    let Some(path) = paths.find(|path| path.exists()) else { return Ok(None) };
+    // The parser's own message could quote a token.
+    let file = document::read_value(&path).map_err(|_| {
+        Error::invalid(format!("{} cannot be read as YAML", path.display()))
+            .hint(format!("Fix it, or set {VARIABLE}."))
+    })?;
+    Ok(file.and_then(|file| {
         let logins = file["logins"].as_array()?.iter();
         let own = logins.filter(|login| login["url"].as_str().is_some_and(|url| host_in(url) == host));
         let chosen = own.min_by_key(|login| login["default"] != true)?;
         chosen["token"].as_str().filter(|token| !token.is_empty()).map(str::to_owned)
-    })
+    }))
 }
 
 /// `env` without Brain's token, under whatever name. With `is_all`, the forges' usual ones go too.

@@ -258,7 +258,7 @@ async fn assemble(
     }
     notes.iter().chain(&resolver.notes).for_each(|note| run.note(note));
     if internal.round.is_some_and(|(kind, _)| kind == RoundKind::Update) {
-        pull_request::carry_whole_branch(&mut run);
+        pull_request::carry_whole_branch(&context.git, &mut run).await?;
     }
     for member in &mut run.members {
         member.depth = internal.depth;

@@ -8,9 +8,10 @@ use crate::runs::pull_request::control::refuse_leaving;
 use crate::runs::pull_request::start::{self, Request, Start};
 use crate::runs::state::pull_request::PullRequestTarget;
 use crate::runs::state::{Delta, Goal, Run, RunSettings};
-use brain_git::SourceCheckout;
+use brain_git::{FileChange, Git, SourceCheckout};
 use brain_proto::ops::{Budget, Reason};
 use brain_proto::{Environment, Result, RunId};
+use std::collections::HashMap;
 
 /// A settings file's `pr` is for the user's own tasks, and a follow-up goes where its earlier run went.
 pub fn is_wanted(
@@ -88,18 +89,36 @@ pub fn attach(run: &mut Run, mut target: PullRequestTarget, round: Option<(Round
 
 /// For an update, whose agents all rest: makes the whole branch their work, so that the landing can
 /// send them a conflict with the base or a failure on it.
-pub fn carry_whole_branch(run: &mut Run) {
-    let Some(message) = run.pull_request.as_ref().map(PullRequestTarget::merge_message) else { return };
+pub async fn carry_whole_branch(git: &Git, run: &mut Run) -> Result<()> {
+    let Some(message) = run.pull_request.as_ref().map(PullRequestTarget::merge_message) else {
+        return Ok(());
+    };
     run.members.iter_mut().flat_map(|member| &mut member.earlier).for_each(|work| work.is_carried = true);
-    let (from, to) = (run.origin.base.clone(), run.head.clone());
-    let whole = Delta { from, to, changes: Vec::new(), resolves: false, at: run.started_at };
-    if let Some(author) = run.members.iter_mut().rev().max_by_key(|member| member.all_files().count()) {
-        author.passed = vec![whole];
-        author.commit_messages = vec![message];
+    let from = run.origin.base.clone();
+    let changes = git.changes(&from, &run.head).await?;
+    let count = |index: &usize| run.members[*index].all_files().count();
+    let main_author = (0..run.members.len()).rev().max_by_key(count).unwrap_or(0);
+    // Each file is the work of the last agent that changed it. The main author takes those of people.
+    let owners: HashMap<String, usize> = (0..run.members.len())
+        .flat_map(|index| run.members[index].all_files().map(move |file| (file.clone(), index)))
+        .collect();
+    for (index, member) in run.members.iter_mut().enumerate() {
+        let is_own = |change: &&FileChange| *owners.get(&change.path).unwrap_or(&main_author) == index;
+        let own: Vec<&FileChange> = changes.iter().filter(is_own).collect();
+        if own.is_empty() {
+            continue;
+        }
+        let tree = git.with_changes(&git.tree_of(&from).await?, &own).await?;
+        let to = git.commit(&tree, &[&from], &member.name, "Its part of the pull request").await?;
+        git.set_refs(&[(&format!("refs/brain/{}/pull-request.part-{index}", run.id), &to)]).await?;
+        let part = Delta { from: from.clone(), to, changes: Vec::new(), resolves: false, at: run.started_at };
+        member.passed = vec![part];
+        member.commit_messages = vec![message.clone()];
     }
     run.result = Some(run.head.clone());
     // People may have pushed what no gate has seen.
     run.gate_changed = true;
     // People are reviewing it already.
     run.settings.review = Some(false);
+    Ok(())
 }
