@@ -13,8 +13,8 @@ pub fn reply(operation: &str, reply: &Value) -> Option<String> {
         lines.map(|line| format!("\n{}", style::warning(line))).collect::<String>()
     };
     Some(match operation {
-        "remember" if reply["pinned"] == true => "remembered as a rule".into(),
-        "remember" => "remembered".into(),
+        "remember" if reply["pinned"] == true => format!("remembered as a rule{}", warnings("warnings")),
+        "remember" => format!("remembered{}", warnings("warnings")),
         "recall" => {
             let found = reply["memories"].as_array()?.iter().map(memory);
             let nothing = (reply["count"] == 0).then(|| "nothing found".to_owned());
@@ -24,7 +24,7 @@ pub fn reply(operation: &str, reply: &Value) -> Option<String> {
             [] => "no rules; `brainctl remember KEY TEXT --pin` makes one".into(),
             rules => rules.iter().map(rule).collect::<Vec<_>>().join("\n\n"),
         },
-        "forget" if reply["removed"] == true => format!("forgot {}", field("key")),
+        "forget" if reply["removed"] == true => format!("forgot {}{}", field("key"), warnings("warnings")),
         "forget" => format!("no memory has the key {}", field("key")),
         "capture" if reply["duplicate"] == true => "this request was already stored".into(),
         "capture" => format!("stored {}", number("stored", "message")),

@@ -10,6 +10,11 @@ const ELEMENTS: &str = "\
     bash-(?:input|stdout|stderr)|ide_[a-z_]+|user-prompt-submit-hook|teammate-message|environment_context|\
     turn_aborted|user_shell_command|user_action|hook_prompt|skill|memory-context";
 
+/// Claude Code's own commands whose arguments are settings, and no request.
+const SETTING_COMMANDS: &str = "\
+    /add-dir /color /config /effort /export /fast /login /mcp /model /output-style /permissions /plugin \
+    /rename /resume /theme";
+
 /// What a person wrote of a user's turn, which may be nothing. An element counts only at the start of
 /// a line, since a person may also write about one.
 pub fn strip(text: &str) -> Cow<'_, str> {
@@ -27,12 +32,23 @@ pub fn strip(text: &str) -> Cow<'_, str> {
     let opening = pattern!(&format!(r"(?m)^[ \t]*<({ELEMENTS})(?: [^<>\n]*)?>"));
     let mut own = String::new();
     let mut rest = text;
+    let mut command = "";
     while let Some(found) = opening.captures(rest) {
-        let Some((_, after)) = rest[found.get_match().end()..].split_once(&format!("</{}>", &found[1]))
+        let Some((inside, after)) = rest[found.get_match().end()..].split_once(&format!("</{}>", &found[1]))
         else {
             break;
         };
         own += &rest[..found.get_match().start()];
+        match &found[1] {
+            "command-name" => command = inside.trim(),
+            // As it was typed, which is also how a hook is given it.
+            "command-args"
+                if !inside.trim().is_empty() && !SETTING_COMMANDS.split(' ').any(|it| it == command) =>
+            {
+                own.extend([command, " ", inside.trim()]);
+            }
+            _ => {}
+        }
         // The CLI's advice on a notification is outside its element.
         let advice = pattern!(r"^\s*(?:Read the output file|Full transcript available).*");
         rest = &after[advice.find(after).map_or(0, |advice| advice.end())..];
@@ -45,6 +61,12 @@ fn only_what_a_person_wrote_is_kept() {
     for (text, own) in [
         ("<task-notification><status>done</status></task-notification>\nRead the output file", ""),
         ("<command-name>/compact</command-name>\n  <command-args></command-args>", ""),
+        ("<command-name>/fix</command-name><command-args>parser leak</command-args>", "/fix parser leak"),
+        (
+            "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n<command-args>a\n<b></command-args>",
+            "/fix a\n<b>",
+        ),
+        ("<command-name>/model</command-name>\n  <command-args>opus</command-args>", ""),
         ("<bash-stdout>a</bash-stdout><bash-stderr></bash-stderr>", ""),
         ("[IMPORTANT: Background process p1 completed]", ""),
         ("<ide_opened_file>a.rs</ide_opened_file>Why?\n<system-reminder>\nx\n</system-reminder>", "Why?"),

@@ -17,11 +17,11 @@ impl Task for Forget {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Forgotten> {
         sync::catch_up(app).await;
         let key = self.key.clone();
-        let file = app.store.write(move |tx| super::forget(tx, &caller, &self)).await?;
+        let (file, warnings) = app.store.write(move |tx| super::forget(tx, &caller, &self)).await?;
         if let Some(file) = file {
             scrub(app, vec![file]).await?;
         }
-        Ok(Forgotten { removed: file.is_some(), key })
+        Ok(Forgotten { removed: file.is_some(), key, warnings })
     }
 }
 

@@ -6,6 +6,7 @@ pub mod briefing;
 pub mod capture;
 pub mod files;
 mod given;
+mod kept;
 mod machine_text;
 mod manage;
 pub(crate) mod models;
@@ -47,8 +48,9 @@ pub const RUN: &str = "run";
 pub const BRAIN: &str = "brain";
 const NEW_KEY_LENGTH: usize = 12;
 
-/// Deletes the note with this key, or else the only message with it. Returns the id of its file.
-pub fn forget(tx: &mut Tx, caller: &Caller, request: &Forget) -> Result<Option<i64>> {
+/// Deletes the note with this key, or else the only message with it. Returns the id of its file,
+/// and warnings for the caller.
+pub fn forget(tx: &mut Tx, caller: &Caller, request: &Forget) -> Result<(Option<i64>, Vec<String>)> {
     let room = caller.room.as_str();
     // An earlier version stored keys unmasked.
     let found = tx.all(
@@ -64,13 +66,16 @@ pub fn forget(tx: &mut Tx, caller: &Caller, request: &Forget) -> Result<Option<i
         |row| <(i64, Option<String>)>::try_from(row),
     )?;
     match found.as_slice() {
-        [] => Ok(None),
+        [] => Ok((None, Vec::new())),
         [(seq, _)] | [(seq, None), ..] => {
-            if store::Stored::at(tx, *seq)?.is_some_and(|stored| stored.pinned.is_some()) {
+            let old = store::Stored::at(tx, *seq)?;
+            if old.as_ref().is_some_and(|old| old.pinned.is_some()) {
                 remember::check_may_change_rules(caller)?;
             }
+            let users = old.filter(|old| kept::is_needed(caller, old));
+            let warning = users.map(|old| kept::keep(tx, &old)).transpose()?;
             announce(tx, room)?;
-            store::remove(tx, *seq)
+            Ok((store::remove(tx, *seq)?, Vec::from_iter(warning)))
         }
         _ => {
             let sessions = list(found.iter().filter_map(|(_, name)| name.as_ref()), 5);

@@ -1,13 +1,14 @@
 //! The `remember` operation, which stores a note or a rule.
 
 use super::store::{self, Note, Stored};
-use super::{GENERAL, announce, rules, staleness};
+use super::{GENERAL, announce, briefing, kept, rules, staleness};
 use crate::app::App;
 use crate::handler::limits::{check_label, check_text, given};
 use crate::handler::{Caller, Kind, Task, Write};
 use crate::store::Tx;
 use brain_proto::ops::{Remember, Remembered, Rule};
 use brain_proto::{Error, Result};
+use brain_support::blocking;
 use brain_support::redact::mask_label;
 use std::sync::Arc;
 
@@ -16,7 +17,13 @@ const RULE: &str = "rule";
 impl Task for Remember {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Remembered> {
         let room = staleness::may_name_files(&self.content).then(|| caller.room.to_string());
-        let remembered = app.store.write(move |tx| Write::run(self, tx, &caller)).await?;
+        let globs = self.path.clone().unwrap_or_default();
+        let (project, cwd) = (caller.room.to_string(), caller.cwd.clone());
+        let mut remembered = app.store.write(move |tx| Write::run(self, tx, &caller)).await?;
+        if !globs.is_empty() {
+            let check = move || rules::path_warnings(&project, &briefing::folder_of(&cwd, &project), &globs);
+            remembered.warnings.extend(blocking(check).await?);
+        }
         staleness::look_before_reply(app, room).await;
         Ok(remembered)
     }
@@ -27,7 +34,8 @@ impl Write for Remember {
         check_label("key", &self.key)?;
         check_text("content", &self.content)?;
         let room = caller.room.as_str();
-        let was_pinned = Stored::find(tx, room, &mask_label(&self.key), 0)?.and_then(|old| old.pinned);
+        let old = Stored::find(tx, room, &mask_label(&self.key), 0)?;
+        let was_pinned = old.as_ref().and_then(|old| old.pinned.clone());
         let globs = self.path.as_deref().filter(|globs| !globs.is_empty());
         if self.pin == Some(true) || was_pinned.is_some() {
             check_may_change_rules(caller)?;
@@ -50,7 +58,7 @@ impl Write for Remember {
         }
         let category = given(&self.category).unwrap_or(if pinned.is_some() { RULE } else { GENERAL });
         check_label("category", category)?;
-        let note = Note {
+        let mut note = Note {
             room,
             key: &self.key,
             content: &self.content,
@@ -61,9 +69,18 @@ impl Write for Remember {
             pinned: pinned.as_deref(),
             ..Note::default()
         };
+        let mut warnings = Vec::new();
+        match old.as_ref().filter(|old| kept::is_needed(caller, old)) {
+            // To repeat the user's text does not make it the agent's.
+            Some(old) if old.content == self.content => {
+                note = Note { author_id: &old.author_id, author_name: &old.author_name, ..note };
+            }
+            Some(old) => warnings.push(kept::keep(tx, old)?),
+            None => {}
+        }
         let id = store::put_note(tx, &note)?;
         announce(tx, room)?;
-        Ok(Remembered { ok: true, id, pinned: pinned.is_some() })
+        Ok(Remembered { ok: true, id, pinned: pinned.is_some(), warnings })
     }
 }
 

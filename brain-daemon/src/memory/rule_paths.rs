@@ -67,7 +67,8 @@ impl<'a> Reach<'a> {
     }
 
     pub fn includes(&self, glob: &str) -> bool {
-        let Ok(matcher) = matcher(glob) else { return true };
+        // `remember` refuses both, but an edit of the rule's file can leave them.
+        let (Ok(matcher), false) = (matcher(glob), glob.starts_with('!')) else { return true };
         let covers = |path: &str| {
             is_within(path, glob)
                 || tree_path::ancestors(path).any(|above| !above.is_empty() && matcher.is_match(above))
@@ -122,6 +123,20 @@ impl<'a> Reach<'a> {
             Some(entry.path().strip_prefix(root).ok()?.to_string_lossy().into_owned())
         })
     }
+}
+
+/// Whether the project surely has no file or folder that the glob matches.
+pub fn matches_nothing(room: &str, glob: &str) -> bool {
+    let root = Path::new(room);
+    let Ok(matcher) = matcher(glob) else { return false };
+    if !root.is_absolute() || root.join(glob).exists() {
+        return false;
+    }
+    let mut walk = ignore::WalkBuilder::new(root.join(fixed_part(glob)));
+    let entries = walk.hidden(false).filter_entry(|entry| entry.file_name() != ".git").build().flatten();
+    entries.enumerate().all(|(seen, entry)| {
+        seen < MAX_FILES_SEARCHED && !entry.path().strip_prefix(root).is_ok_and(|path| matcher.is_match(path))
+    })
 }
 
 fn is_folder(path: &str) -> bool {
@@ -184,7 +199,7 @@ fn a_rule_applies_where_a_prompt_names_its_paths() {
         assert!(!applies("packages/prompts/**", text, "") && !applies("api/**", text, ""), "{text}");
     }
     assert!(applies("api/**", "Go on", "api/src") && applies("api/**", "Edit ../api/a", "ui"));
-    assert!(!applies("api/**", "Go on", "ui"));
+    assert!(!applies("api/**", "Go on", "ui") && applies("!api/**", "Go on", "ui"));
 }
 
 #[test]

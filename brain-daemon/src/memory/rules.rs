@@ -50,12 +50,33 @@ pub fn checked_globs(room: &str, globs: &[String]) -> Result<Vec<String>> {
     let check = |glob: &String| {
         check_label("path", glob)?;
         let hint = "Give a folder, a file or a glob from the project's root, such as 'api/**'.";
+        if glob.trim().starts_with('!') {
+            return Err(Error::invalid(format!("`{glob}` excludes paths, which a rule cannot do")).hint(
+                "Give each path that it applies to, or omit --path and state the exception in its text.",
+            ));
+        }
         let inside = paths::in_any_checkout(room, glob.trim())
             .ok_or_else(|| Error::invalid(format!("`{glob}` is not a path inside the project")).hint(hint))?;
         rule_paths::matcher(&inside).map_err(|error| Error::invalid(error.to_string()).hint(hint))?;
         Ok(inside)
     };
     globs.iter().map(check).collect()
+}
+
+/// A warning for each glob that matches no file. `folder` is where the caller works. It reads the
+/// project's folder.
+pub fn path_warnings(room: &str, folder: &str, globs: &[String]) -> Result<Vec<String>> {
+    let warning = |glob: &String| {
+        let here = format!("{folder}/{glob}");
+        let advice = if folder.is_empty() || rule_paths::matches_nothing(room, &here) {
+            String::new()
+        } else {
+            format!(" For this folder, write `{here}`.")
+        };
+        format!("`{glob}` matches no file yet. Paths are read from the project's root, {room}.{advice}")
+    };
+    let globs = checked_globs(room, globs)?;
+    Ok(globs.iter().filter(|glob| rule_paths::matches_nothing(room, glob)).map(warning).collect())
 }
 
 /// Refuses a rule that would not fit into a prompt beside those that apply everywhere.

@@ -69,24 +69,51 @@ fn no_amount_of_chatter_displaces_a_note() {
 }
 
 #[test]
-fn in_a_small_workspace_one_word_of_a_notes_topic_is_enough_and_a_chance_word_is_not() {
-    let world = World::plain();
-    remember(&world, "money", "Invoice totals are stored in cents, never as floats");
-    remember(&world, "db", "We use Postgres behind pgbouncer in transaction mode");
-    remember(&world, "auth", "Sessions live in Redis and expire after 30 minutes");
+fn in_a_small_workspace_a_note_must_cover_the_prompt_and_a_stale_one_still_beats_a_chance_match() {
+    let world = World::with_files(&[("api/billing.py", "total = 1\n")]);
+    remember(&world, "deploys", "We never deploy on Fridays");
+    remember(&world, "bill", "Rounding in api/billing.py must use bankers rounding");
+    remember(&world, "tests", "Tests need the docker postgres container running");
     for (prompt, note) in [
-        ("Add a discount field to the invoice PDF export and the customer email", "cents"),
-        ("Write a Postgres query that lists overdue accounts by customer region", "pgbouncer"),
-        ("Users get logged out too soon, make the session last longer", "Redis"),
+        ("how do we deploy?", "Fridays"),
+        ("Fix the failing deploy script", "Fridays"),
+        ("fix the rounding in billing", "bankers"),
+        ("Add a discount to billing, with rounding to cents, and show it in the customer's email", "bankers"),
+        ("How do I run the tests?", "docker"),
     ] {
         let given = inject(&world, prompt, prompt);
         assert!(given.contains(note) && given.lines().count() == 2, "{prompt}: {given}");
     }
     for prompt in [
+        "what is a good pasta for Friday",
+        "how do I round a corner in CSS",
+        "change the bill of rights essay",
+        "write a Terraform module for a docker registry",
         "Add a dark mode toggle to the navbar with Tailwind",
-        "Kafka consumers rebalance every few minutes, why is that? Tune it",
     ] {
         assert_eq!(inject(&world, "s", prompt), "", "{prompt}");
+    }
+    assert_eq!(found(&world, "docker registry", "key"), ["tests"], "an explicit recall is less strict");
+
+    say(&world, "css", &["how do I round a corner in CSS"]);
+    world.sh("rm api/billing.py");
+    let given = inject(&world, "s", "bankers rounding");
+    assert!(given.lines().nth(1).unwrap().contains("note bill by user; stale"), "{given}");
+    assert_eq!(found(&world, "bankers rounding", "key")[0], "bill");
+}
+
+#[test]
+fn a_rule_whose_path_matches_no_file_is_saved_with_a_warning() {
+    let world = World::with_files(&[("packages/prompts/src/a.ts", ""), (".github/ci.yml", "")]);
+    let pin = |glob: &str| {
+        world.sh(&format!("cd packages/prompts && brainctl remember r Rule --pin --path '{glob}'"))
+    };
+    let reply = pin("src/**");
+    for part in ["as a rule", "matches no file", world.room(), "`packages/prompts/src/**`"] {
+        assert!(reply.contains(part), "{reply}");
+    }
+    for glob in ["packages/*/src", "packages/prompts", "*.ts", "*.yml"] {
+        assert_eq!(pin(glob).trim(), "remembered as a rule", "{glob}");
     }
 }
 
@@ -109,6 +136,7 @@ fn rules_reach_the_prompts_that_they_apply_to_and_are_edited_as_markdown() {
     for (arguments, cause) in [
         (&["x", "--path", "api"][..], "Add --pin"),
         (&["x", "--pin", "--path", "a[b"], "a[b"),
+        (&["x", "--pin", "--path", "!api/**"], "excludes paths"),
         (&["x", "--pin", "--path", "../other"], "inside the project"),
         (&[&"x".repeat(3990), "--pin"], "the limit is 4000"),
     ] {

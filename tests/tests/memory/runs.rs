@@ -67,6 +67,30 @@ fn rules_reach_an_agent_by_its_scope_and_the_reviewer_by_the_change() {
 }
 
 #[test]
+fn an_agent_that_replaces_or_forgets_the_users_note_is_told_that_the_text_is_kept() {
+    let world = World::small();
+    remember(&world, "deploys", "We never deploy on Fridays");
+    remember(&world, "logo", "The logo is teal");
+    let script = "{ brainctl remember deploys 'We never deploy on Fridays'; \
+        brainctl remember deploys 'Deploy any day'; brainctl remember deploys 'Friday deploys are fine'; \
+        brainctl forget logo; brainctl forget logo~kept; \
+        brainctl remember own Walrus; brainctl forget own; } > \"$WORLD/replies\" 2>&1; echo BAD > a.c";
+    let agent = agent_with("a", script, json!({}));
+    world.run(json!([agent]), &["--check", CHECK, "--retries", "0"]).exits(1);
+    let replies = world.read(world.root.join("replies"));
+    for part in
+        ["kept as `deploys~kept`", "forgot logo", "kept as `logo~kept`", "cannot change the kept copy"]
+    {
+        assert_eq!(replies.matches(part).count(), 1, "{part}: {replies}");
+    }
+    let given = world.brainctl(&["memory", "context", "Can we deploy on Friday?"]);
+    given.says("deploys~kept by user] We never deploy").says("deploys by a] Friday deploys are fine");
+    assert_eq!([found(&world, "teal", "key"), found(&world, "walrus", "key")], [vec!["logo~kept"], vec![]]);
+    world.brainctl(&["forget", "logo~kept"]).exits(0);
+    assert_eq!(found(&world, "teal", "key"), [""; 0]);
+}
+
+#[test]
 fn a_project_can_keep_its_runs_out_of_memory() {
     let world = World::with_files(&[("brain.toml", "memory = false\n")]);
     remember(&world, "money", "Invoice totals are in cents");

@@ -60,6 +60,7 @@ pub fn changed(tx: &mut Tx, room: &str, path: &str, read: &Read) -> Result<()> {
                     let note = Note {
                         content: &entry.content,
                         author_id: &person_id(room),
+                        author_name: if file.session == 0 { PERSON } else { &stored.author_name },
                         pinned: entry.pin.as_deref(),
                         ..stored.note()
                     };

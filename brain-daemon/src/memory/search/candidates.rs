@@ -5,7 +5,7 @@ use super::index::Reader;
 use super::layout::{Kind, Layout};
 use super::query::Query;
 use super::rank::{self, Candidate, Evidence};
-use super::relevance::{self, TOPIC_BONUS};
+use super::relevance::{self, TOPIC_BONUS, UNCOVERED};
 use super::tally::{ChapterTally, Tallies, Tally, tally};
 use super::terms::Terms;
 use super::words::{self, Term};
@@ -68,6 +68,11 @@ impl Found {
     pub fn word_score(&self, seq: i64) -> f32 {
         self.tallies.get(workspace::split(seq).1 as usize).map_or(0.0, |tally| tally.score)
     }
+
+    /// The total weight of the query's terms that a memory has.
+    pub fn covered(&self, seq: i64) -> f32 {
+        self.tallies.get(workspace::split(seq).1 as usize).map_or(0.0, |tally| tally.covered)
+    }
 }
 
 pub fn search(view: &View, workspace: &Workspace, search: &Search) -> Result<Found> {
@@ -86,7 +91,7 @@ pub fn search(view: &View, workspace: &Workspace, search: &Search) -> Result<Fou
     let Tallies { memories: tallies, mut chapters, mut matching } = tally(workspace, &layout, &terms);
     matching.retain(is_allowed);
     credit_topics(view, workspace, &layout, &terms, &mut chapters)?;
-    // A note that would be injected unasked is also an answer when it is asked for.
+    // A note that reaches the bar for injection is also an answer when it is asked for.
     let is_relevant_note =
         |slot: Slot| layout.kind(slot) == Kind::Note && chapters[layout.chapter(slot)].relevance >= 1.0;
     let has_match = matching
@@ -130,8 +135,9 @@ pub fn search(view: &View, workspace: &Workspace, search: &Search) -> Result<Fou
             let is_meant =
                 (this.similarity > 0.0 && query.has_subject()) || (this.in_period && asks_about_period);
             this.conversation = chapter_score(this.slot) / top;
-            this.relevance = by_words.max(f32::from(is_meant));
             this.is_note = layout.kind(this.slot) == Kind::Note;
+            let is_chance = this.is_note && by_words >= 1.0 && !relevance::covers_prompt(this.slot, &terms);
+            this.relevance = if is_chance { UNCOVERED } else { by_words }.max(f32::from(is_meant));
         }
     }
     let hit = |(candidate, score): (&Candidate, f32)| Ranked {

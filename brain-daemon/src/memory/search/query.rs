@@ -69,11 +69,13 @@ pub struct Subject {
     pub in_messages: f32,
     /// A note on "the tests" was written to be used, whereas every conversation mentions them.
     pub in_notes: f32,
+    /// False for a word that any programming task may have.
+    pub is_specific: bool,
 }
 
 impl Subject {
     pub fn scaled(self, factor: f32) -> Subject {
-        Subject { in_messages: self.in_messages * factor, in_notes: self.in_notes * factor }
+        Subject { in_messages: self.in_messages * factor, in_notes: self.in_notes * factor, ..self }
     }
 }
 
@@ -185,7 +187,7 @@ impl Query {
             // "Which version do we use?" has nothing else to be about.
             () => [0.8, 0.8],
         };
-        Subject { in_messages, in_notes }.scaled(wanted.repeats())
+        Subject { in_messages, in_notes, is_specific: is_specific(wanted) }.scaled(wanted.repeats())
     }
 
     pub fn has_subject(&self) -> bool {

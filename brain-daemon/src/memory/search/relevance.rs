@@ -6,7 +6,9 @@
 //! part of them.
 
 use super::index::Posting;
+use super::terms::Terms;
 use super::words::{self, Kind, Term};
+use crate::memory::workspace::Slot;
 
 /// The bar rises with the number of memories, since more of them give more matches by chance.
 const BAR_PER_LOG: f32 = 0.07;
@@ -25,6 +27,10 @@ const SHORT_MEMORY: f32 = 40.0;
 /// A note's key and first words name its topic, so a prompt that shares one of them needs less else.
 pub const TOPIC_BONUS: f32 = 1.35;
 const TOPIC_WORDS: usize = 3;
+/// More than one subject word, of which the second may be one such as "test".
+const SEVERAL_WORDS: f32 = 1.3;
+/// The most that a note scores if it does not cover the prompt.
+pub const UNCOVERED: f32 = 0.9;
 
 /// The memories that a match competes with: the notes, or else all of them.
 #[derive(Clone, Copy)]
@@ -61,6 +67,20 @@ pub fn prominence(posting: &Posting) -> f32 {
     let count = f32::from(posting.count);
     let length = (f32::from(posting.length) / SHORT_MEMORY).max(1.0);
     1.5 * count / (count + 0.125 + 0.375 * length)
+}
+
+/// Whether a note has several of the prompt's subject words, or more of them than it lacks. Among a
+/// few notes every word is rare, so rarity cannot show that "Friday" in "pasta for Friday" is chance.
+pub fn covers_prompt(note: Slot, terms: &Terms) -> bool {
+    let mut lacking: f32 = terms.subjects().filter(|it| it.is_specific).map(|it| it.in_notes).sum();
+    let mut shared = 0.0;
+    for term in &terms.held {
+        if term.postings.binary_search_by_key(&note, |posting| posting.slot).is_ok() {
+            shared += term.subject.in_notes;
+            lacking -= if term.subject.is_specific { term.subject.in_notes } else { 0.0 };
+        }
+    }
+    shared >= SEVERAL_WORDS || shared > lacking
 }
 
 /// The terms of a note's key and of its first words.

@@ -11,7 +11,7 @@ use crate::memory::staleness::{self, Staleness};
 use crate::memory::store::Stored;
 use crate::store::View;
 use brain_proto::Result;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// An injected memory must reach this fraction of the best one's score.
 const AUTOMATIC_FLOOR: f32 = 0.5;
@@ -94,8 +94,8 @@ impl Selection<'_> {
         }
         for choice in choices.iter_mut().filter(|choice| choice.verdict.is_chosen()) {
             choice.staleness = staleness::of(self.view, &choice.stored, &self.request.line_cache)?;
-            choice.ranked.score *= choice.staleness.as_ref().map_or(1.0, Staleness::discount);
         }
+        self.discount_stale(&mut choices);
         choices.sort_by(|a, b| b.ranked.score.total_cmp(&a.ranked.score));
         if self.is_automatic {
             self.allot_injection(&mut choices)?;
@@ -105,6 +105,30 @@ impl Selection<'_> {
             beyond.for_each(|choice| choice.verdict = Verdict::NoRoom);
         }
         Ok(choices)
+    }
+
+    /// Lowers the scores of stale memories, but not below a memory that has at most half as much of
+    /// the query: an outdated answer is of more use than a chance match.
+    fn discount_stale(&self, choices: &mut [Choice]) {
+        // A reply need not repeat its question's words, so a message counts as its conversation.
+        let place = |choice: &Choice| {
+            (choice.stored.session, if choice.stored.session == 0 { choice.stored.seq } else { 0 })
+        };
+        let mut covered = HashMap::new();
+        for choice in &*choices {
+            let most = covered.entry(place(choice)).or_insert(0.0_f32);
+            *most = most.max(self.found.covered(choice.stored.seq));
+        }
+        let chosen = choices.iter().filter(|choice| choice.verdict.is_chosen());
+        let others: Vec<(f32, f32)> =
+            chosen.map(|choice| (covered[&place(choice)], choice.ranked.score)).collect();
+        for choice in choices {
+            let Some(discount) = choice.staleness.as_ref().map(Staleness::discount) else { continue };
+            let (own, score) = (covered[&place(choice)], choice.ranked.score);
+            let weak = others.iter().filter(|(other, _)| own > 0.0 && other * 2.0 <= own);
+            let floor = weak.map(|(_, score)| score * 1.01).fold(0.0, f32::max);
+            choice.ranked.score = (score * discount).max(floor.min(score));
+        }
     }
 
     /// Reads the best hits, and rules out those that are of no use whatever else is chosen.

@@ -17,7 +17,7 @@ const PARAGRAPH_BYTES: usize = 400;
 pub struct Tally {
     pub score: f32,
     /// The total weight of the query terms that it contains.
-    covered: f32,
+    pub covered: f32,
     /// The worth of the subject words that it shares; see [`relevance`].
     shared: f32,
     length: u16,

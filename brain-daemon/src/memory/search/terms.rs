@@ -119,7 +119,7 @@ impl Terms {
                     Strength::Strong,
                     1.0,
                     1.0,
-                    Subject { in_messages: 1.0, in_notes: 0.0 },
+                    Subject { in_messages: 1.0, in_notes: 0.0, is_specific: true },
                 )?;
             }
         }
@@ -139,6 +139,11 @@ impl Terms {
             term.postings = reader.postings(term.term)?;
         }
         Ok(())
+    }
+
+    /// The subject of each of the query's terms, whether or not it occurs.
+    pub fn subjects(&self) -> impl Iterator<Item = Subject> {
+        self.held.iter().map(|term| term.subject).chain(self.unknown_subjects.iter().copied())
     }
 
     /// BM25.

@@ -54,6 +54,8 @@ pub struct Remembered {
     /// Whether it is a rule. A rule stays one until it is saved with `pin` false.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub pinned: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// Search saved knowledge.
@@ -141,6 +143,8 @@ pub struct Forget {
 pub struct Forgotten {
     pub removed: bool,
     pub key: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// Store conversation turns for `recall`.

@@ -1,5 +1,6 @@
 //! Redacts keys, tokens and passwords, recognised by their format or by the name before them.
 
+mod cookies;
 mod named;
 mod plain_words;
 #[cfg(test)]
@@ -22,7 +23,12 @@ const SHAPES: &[&str] = &[
     r"\b((?:hf|npm|sbp|ntn|r8|rubygems)_[A-Za-z0-9]{30,}|dapi[0-9a-f]{32}|(?:AKIA|ASIA)[A-Z0-9]{16})",
     r"\b(SG\.[\w-]{16,}\.[\w-]{16,}|\d{8,10}:AA[\w-]{30,})",
     r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+    // A password with a slash, which a port and a path must not be taken for.
+    r#"://[^\s/:@\[]*:(\d*[^\s\d/?#"'<>,][^\s/"'<>,]*(?:/[^\s/"'<>,]+)+)@"#,
     r"://[^\s/:@]*:([^\s/]+)@",
+    // SQL. In lower case, "identified by" is prose unless a statement leads to it.
+    r#"\b(?:IDENTIFIED|(?i:(?:create +user|alter +user|grant)(?:\s+\S+){1,8}?\s+identified))(?i:(?:\s+with\s+\S+)?\s+(?:by|as)(?:\s+password)?)\s+(?:'((?:[^'\\\n]|''|\\.)+)'|"([^"\n]+)"|([\w$#]*\d[\w$#]*)|([\w$#]+);)"#,
+    r"\bPASSWORD(?: +[EN]?|\(| +FOR +\S+ *= *)'((?:[^'\\\n]|''|\\.)+)'",
     r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]+)",
     r"/reme/([0-9a-f]{32,})",
     r"(?i:authorization:? *(?:basic|bearer|token)) +([\w.~+/=-]{12,})",
@@ -50,12 +56,12 @@ pub fn mask_label(label: &str) -> Cow<'_, str> {
 /// The values that [`mask`] would hide. A key of a known format is also given without what
 /// surrounds it.
 pub fn secrets(text: &str) -> Vec<&str> {
-    by_shape(text).chain(named::find(text)).map(|range| &text[range]).collect()
+    all(text).map(|range| &text[range]).collect()
 }
 
 /// In order, with those that overlap joined.
 fn find(text: &str) -> Vec<Range<usize>> {
-    let mut found: Vec<Range<usize>> = by_shape(text).chain(named::find(text)).collect();
+    let mut found: Vec<Range<usize>> = all(text).collect();
     found.sort_by_key(|range| range.start);
     found.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;
@@ -65,6 +71,10 @@ fn find(text: &str) -> Vec<Range<usize>> {
         overlaps
     });
     found
+}
+
+fn all(text: &str) -> impl Iterator<Item = Range<usize>> {
+    by_shape(text).chain(named::find(text)).chain(cookies::find(text))
 }
 
 fn by_shape(text: &str) -> impl Iterator<Item = Range<usize>> {

@@ -23,6 +23,7 @@ const NOT_VALUES: &str = "\
     true undefined value was when which will with yes";
 /// A longer line is looked at only this far, which keeps the search linear.
 const MAX_VALUE_BYTES: usize = 16 << 10;
+const MAX_TYPE_BYTES: usize = 120;
 
 /// How surely the text before a value gives it as a secret.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,8 +75,28 @@ fn find_after(pattern: &Regex, text: &str) -> Vec<Range<usize>> {
     secrets
 }
 
+/// Where the value begins: after the name's separator, or in a declaration such as
+/// `password: str = "…"`, after its type.
+fn value_start(text: &str, found: &Captures) -> usize {
+    let end = found.get_match().end();
+    let rest = &text[end..text.floor_char_boundary(end + MAX_TYPE_BYTES)];
+    let declared = pattern!(
+        r#"^(&?(?:'static )?[A-Za-z_.:]+(?:[\[<][^=\n]*[\]>])?[?!]?(?: ?\| ?[A-Za-z]+)* *= *(?:[bru]|Secret[A-Za-z]*\(|String::from\()?)["'`]"#
+    );
+    let may_be_typed = match found.name("separator").map(|separator| separator.as_str().trim()) {
+        Some(":") => true,
+        // Go has no colon.
+        Some("") => rest.starts_with("string "),
+        _ => false,
+    };
+    if !may_be_typed || !has_secret_suffix(found) {
+        return end;
+    }
+    end + declared.captures(rest).map_or(0, |declared| declared[1].len())
+}
+
 fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
-    let start = found.get_match().end();
+    let start = value_start(text, found);
     let rest = &text[start..text.floor_char_boundary(start + MAX_VALUE_BYTES)];
     let name = found.name("name").map_or("", |name| name.as_str()).to_lowercase();
     let is_password = match found.name("bearer") {
@@ -142,7 +163,7 @@ fn after_vague_name(text: &str, found: &Captures) -> Option<Range<usize>> {
     if !has_secret_suffix(found) || (&found["vague"] == "PASS" && !found["separator"].contains('=')) {
         return None;
     }
-    let start = found.get_match().end();
+    let start = value_start(text, found);
     let rest = &text[start..text.floor_char_boundary(start + MAX_VALUE_BYTES)];
     let scheme =
         |text: &str| pattern!(r"^(?i-u:basic|bearer|token) +").find(text).map_or(0, |found| found.end());
@@ -212,6 +233,7 @@ fn form(text: &str, found: &Captures, is_password: bool) -> Option<Form> {
             }
             Form::Loose
         }
+        _ if value_start(text, found) > found.get_match().end() => Form::Spaced,
         "" if is_flag => Form::Flag,
         "" if !is_password && !whole.contains('_') => return None,
         ">" if lead.ends_with('<') => Form::Setting,
