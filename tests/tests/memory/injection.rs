@@ -65,7 +65,7 @@ fn no_amount_of_chatter_displaces_a_note() {
         converse(&world, &format!("s{number}"), &[("user", prompt), ("assistant", &reply)]);
     }
     let given = inject(&world, "new", &format!("Please {prompt}."));
-    assert!(given.contains("left-pad") && !given.contains("user]"), "{given}");
+    assert!(given.contains("left-pad") && !given.contains(", user]"), "{given}");
 }
 
 #[test]

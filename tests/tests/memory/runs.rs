@@ -73,7 +73,7 @@ fn an_agent_that_replaces_or_forgets_the_users_note_is_told_that_the_text_is_kep
     remember(&world, "logo", "The logo is teal");
     let script = "{ brainctl remember deploys 'We never deploy on Fridays'; \
         brainctl remember deploys 'Deploy any day'; brainctl remember deploys 'Friday deploys are fine'; \
-        brainctl forget logo; brainctl forget logo~kept; \
+        brainctl forget logo; ! brainctl forget logo~kept; \
         brainctl remember own Walrus; brainctl forget own; } > \"$WORLD/replies\" 2>&1; echo BAD > a.c";
     let agent = agent_with("a", script, json!({}));
     world.run(json!([agent]), &["--check", CHECK, "--retries", "0"]).exits(1);
