@@ -4,7 +4,7 @@ use super::follow::with_retries;
 use crate::context::Context;
 use crate::render::{self, queue};
 use brain_proto::ops::{
-    Pipeline, QueueAdd, QueueFirst, QueueList, QueuePause, QueueRemove, QueueResume, QueueWait,
+    Pipeline, QueueAdd, QueueFirst, QueueList, QueuePause, QueueRelease, QueueRemove, QueueResume, QueueWait,
 };
 use brain_proto::{Context as _, Error, Result, document};
 use std::collections::HashMap;
@@ -27,6 +27,7 @@ pub enum Command {
     Resume(QueueResume),
     Remove(QueueRemove),
     First(QueueFirst),
+    Release(QueueRelease),
 }
 
 impl Command {
@@ -41,6 +42,7 @@ impl Command {
             Command::Pause(request) => context.print(&client.call(&request).await?, queue::list),
             Command::Resume(request) => context.print(&client.call(&request).await?, queue::list),
             Command::Remove(request) => context.print(&client.call(&request).await?, queue::list),
+            Command::Release(request) => context.print(&client.call(&request).await?, queue::list),
             Command::First(request) => context.print(&client.call(&request).await?, queue::list),
         };
         printed.map(|()| ExitCode::SUCCESS)
@@ -49,6 +51,13 @@ impl Command {
 
 /// The daemon can read neither this process's pipes nor, if it is remote, its files.
 fn with_files(context: &Context, mut add: QueueAdd) -> Result<QueueAdd> {
+    let is_list = |name: &&str| {
+        [".md", ".yaml", ".yml"].iter().any(|ending| name.ends_with(ending)) && Path::new(name).is_file()
+    };
+    if let Some(name) = add.request.task.as_deref().filter(is_list) {
+        return Err(Error::invalid(format!("{name} is a file, and not a task"))
+            .hint("Put --file before it, or say what to do with it."));
+    }
     add.request.env = context.environment();
     add.file_text = add.file.as_deref().map(read).transpose()?;
     if !context.client.is_local()

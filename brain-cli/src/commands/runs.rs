@@ -117,9 +117,11 @@ impl Command {
                 return print(context, &follow::quietly(context, client.call(&run).await?).await?, 0);
             }
             Command::Undo(request) => {
+                let known =
+                    before_reopening(context, &request.run).await.map(|run| run.notes).unwrap_or_default();
                 return match undo(context, UndoRun { env, ..request }).await {
                     Ok(report) => context
-                        .print(&report, |report| format!("Run {} was undone.", report.id))
+                        .print(&report, |report| render::run::undone(report, &known))
                         .map(|()| ExitCode::SUCCESS),
                     Err(error) if error.code == Code::Conflict => {
                         render::fail(&error, context.json);

@@ -99,6 +99,12 @@ pub fn detached(report: &RunReport) -> String {
     notes(report).chain([verdict(report)]).collect::<Vec<_>>().join("\n")
 }
 
+/// With the notes that are not among the `known` ones.
+pub fn undone(report: &RunReport, known: &[String]) -> String {
+    let new = report.notes.iter().zip(notes(report)).filter(|(note, _)| !known.contains(note));
+    new.map(|(_, line)| line).chain([format!("Run {} was undone.", report.id)]).collect::<Vec<_>>().join("\n")
+}
+
 fn notes(report: &RunReport) -> impl Iterator<Item = String> {
     report.notes.iter().map(|note| format!("{} {}", style::warning("note:"), strip_control(note)))
 }

@@ -88,6 +88,8 @@ impl CheckRunner<'_> {
             command += &format!(" -- {MESSAGE_FILE}");
         }
         let mut env = context.environment_in(tree, &context.installs(commit).await?, &context.env)?;
+        // Brain sets this to 0 for installs, and husky then passes every hook without running it.
+        env.0.remove("HUSKY");
         env.set("BRAIN_HOOK_PARENT", parent.as_str());
         env.set("BRAIN_HOOKS", hooks);
         let spec = Spec {

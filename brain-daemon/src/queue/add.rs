@@ -38,7 +38,7 @@ pub struct NewTask {
 /// Where a task came from. It is skipped if an earlier request queued a task with the same key.
 pub struct Source {
     pub key: String,
-    /// Whether it is queued again all the same if that task has failed or was cancelled.
+    /// Whether it is queued again all the same if that task has failed, or was cancelled or removed.
     pub is_retried: bool,
 }
 
@@ -248,7 +248,7 @@ fn insert(tx: &mut Tx, room: &Room, prepared: Vec<(Run, Vec<usize>, Option<Sourc
     let mut tasks = Vec::new();
     for (run, _, source) in &prepared {
         let earlier = match source {
-            Some(source) => taken_before(tx, room, source)?,
+            Some(source) => taken_before(tx, &run.id, room, source)?,
             None => None,
         };
         let id = earlier.as_ref().unwrap_or(&run.id).to_string();
@@ -278,12 +278,15 @@ fn insert(tx: &mut Tx, room: &Room, prepared: Vec<(Run, Vec<usize>, Option<Sourc
     Ok(QueueAdded { id, tasks, notes: notes.into_iter().collect() })
 }
 
-/// A failed task that is queued again leaves the list, since the new one takes its place.
-fn taken_before(tx: &mut Tx, room: &Room, source: &Source) -> Result<Option<RunId>> {
-    let Some(id) = store::with_source(tx, room, &source.key)? else { return Ok(None) };
-    let has_failed = || store::task(tx, &id).is_ok_and(|task| task.state().has_failed());
-    if source.is_retried && has_failed() {
-        return store::unlist(tx, &id).map(|()| None);
+/// The earlier task from this source, unless `new` takes its place.
+fn taken_before(tx: &mut Tx, new: &RunId, room: &Room, source: &Source) -> Result<Option<RunId>> {
+    let Some((id, is_listed)) = store::with_source(tx, room, &source.key)? else { return Ok(None) };
+    let is_given_up = |task: super::schedule::Task| {
+        task.state().has_failed()
+            || (!is_listed && task.latest().has_ended() && !task.latest().has_landed_whole())
+    };
+    if source.is_retried && store::task(tx, &id).is_ok_and(is_given_up) {
+        return store::replace(tx, room, &id, new).map(|()| None);
     }
     Ok(Some(id))
 }

@@ -4,6 +4,7 @@ use super::add::{MAX_TASKS, NewTask, Source};
 use brain_proto::document;
 use brain_proto::ops::StartRun;
 use brain_proto::{Code, Error, Result, text};
+use brain_support::pattern;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -32,15 +33,56 @@ pub fn read(path: &Path, text: &str, flags: &StartRun) -> Result<Vec<NewTask>> {
     let is_data = match extension.as_deref() {
         Some("yaml" | "yml" | "json" | "jsonc" | "toml") => true,
         Some("md" | "markdown") => false,
-        _ => !brain_support::pattern!(r"(?m)^\s*([-*+]|\d+[.)])\s+\[[ xX]?\]").is_match(text),
+        _ => !box_at_start(text),
     };
-    let entries = if is_data {
-        entries(path, text)?
-    } else {
-        checklist(text).map_err(|error| document::in_file(path, error))?
+    let entries = match is_data {
+        true => entries(path, text)?,
+        false => checklist(&with_proper_boxes(text)).map_err(|error| document::in_file(path, error))?,
     };
+    if is_data {
+        refuse_cut_text(text, &entries).map_err(|error| document::in_file(path, error))?;
+    }
     let tasks = in_order(path, entries, flags);
     tasks.map_err(|error| document::in_file(path, error))
+}
+
+fn box_at_start(text: &str) -> bool {
+    pattern!(r"(?m)^\s*([-*+]|\d+[.)])?\s*\[\s*[xX]?\s*\]\s*\S").is_match(text)
+}
+
+/// Puts right the slips for which Markdown would not see a task, such as `-[ ]`, `- []` or a bare `[ ]`.
+fn with_proper_boxes(text: &str) -> String {
+    let slip = pattern!(r"^([ \t>]*)(?:([-*+]|\d+[.)])\s*)?\[\s*([xX]?)\s*\](?:\s+|$|\b)");
+    let mut is_code = false;
+    let mend = |line: &str| {
+        is_code ^= pattern!(r"^\s*(```|~~~)").is_match(line);
+        match slip.captures(line).filter(|_| !is_code) {
+            Some(found) => {
+                let (bullet, mark) =
+                    (found.get(2).map_or("-", |it| it.as_str()), if found[3].is_empty() { ' ' } else { 'x' });
+                format!("{}{bullet} [{mark}] {}\n", &found[1], &line[found[0].len()..])
+            }
+            None => format!("{line}\n"),
+        }
+    };
+    text.lines().map(mend).collect()
+}
+
+/// In YAML, `Fix issue #12` is the text `Fix issue` and a comment.
+fn refuse_cut_text(text: &str, entries: &[Entry]) -> Result<()> {
+    let texts = || entries.iter().flat_map(|entry| entry.flags.task.iter().chain(&entry.description));
+    for (number, line) in (1..).zip(text.lines()) {
+        let Some(found) = pattern!(r##"^[\s-]*(?:\w+:\s+)?([^'"#\s].*?)\s+#\w"##).captures(line) else {
+            continue;
+        };
+        if texts().any(|text| text.ends_with(&found[1])) {
+            return Err(Error::invalid(format!(
+                "line {number}: YAML takes the text from `#` on for a comment"
+            ))
+            .hint("Put the task in quotes, or a space after the `#` if it is a comment."));
+        }
+    }
+    Ok(())
 }
 
 fn refuse_too_many(count: usize) -> Result<()> {
@@ -68,10 +110,8 @@ fn checklist(text: &str) -> Result<Vec<Entry>> {
     for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
         match event {
             Event::Start(Tag::Item) => {
-                // `[]` and a box with no space after it are slips that Markdown itself does not accept.
                 let marker =
-                    brain_support::pattern!(r"^\s*(?:[-*+]|\d+[.)])\s*(?:\[([ xX]?)\](?:\s|$|[^(\[]))?")
-                        .captures(&text[range.clone()]);
+                    pattern!(r"^\s*(?:[-*+]|\d+[.)])\s*(?:\[([ x])\]\s)?").captures(&text[range.clone()]);
                 let mark = marker.as_ref().and_then(|found| found.get(1));
                 let length =
                     mark.map(|mark| mark.end() + 1).or(marker.map(|found| found[0].len())).unwrap_or(0);
@@ -194,9 +234,7 @@ fn in_order(path: &Path, entries: Vec<Entry>, flags: &StartRun) -> Result<Vec<Ne
         let (inside, outside): (Vec<_>, Vec<_>) =
             entries[place].after.iter().partition(|name| names.contains_key(name.as_str()));
         // Part of a run's id would do on the command line, but here it is more likely a slip.
-        if let Some(name) =
-            outside.iter().find(|name| !brain_support::pattern!(r"^\d{4}-\d{6}-\w+$").is_match(name))
-        {
+        if let Some(name) = outside.iter().find(|name| !pattern!(r"^\d{4}-\d{6}-\w+$").is_match(name)) {
             return Err(Error::invalid(format!(
                 "`after` names `{}`, and no task has that id",
                 text::clip(name, 80)
@@ -204,7 +242,13 @@ fn in_order(path: &Path, entries: Vec<Entry>, flags: &StartRun) -> Result<Vec<Ne
             .hint("Name the `id` of a task in the file, or the whole id of a run."));
         }
         let request = request(path, &entries[place], flags)?;
-        let key = format!("file {}", text::fingerprint(json!([request.task, request.config]).to_string()));
+        let key = format!(
+            "file {}",
+            text::fingerprint(
+                json!([path.file_name().map(|name| name.to_string_lossy()), request.task, request.config])
+                    .to_string()
+            )
+        );
         tasks.push(NewTask {
             request,
             after: outside.into_iter().cloned().collect(),
@@ -259,6 +303,10 @@ mod tests {
         assert_eq!(texts("TODO.md", list).unwrap(), expected);
         assert_eq!(texts("TODO", list).unwrap(), expected);
         assert_eq!(texts("a.md", "Intro\n\n- one\n  - detail\n- two").unwrap(), ["one\n- detail", "two"]);
+        assert_eq!(
+            texts("a.md", "-[ ] a\n- [  ] b\n[ ] c\n- [\u{a0}] d\n- [ x ] e").unwrap(),
+            ["a", "b", "c", "d"]
+        );
         assert!(texts("a.md", "- [X] all done").unwrap_err().message.contains("no unchecked task"));
     }
 
@@ -287,6 +335,7 @@ mod tests {
             ("- {task: x, after: 1}", "no task has that id"),
             ("- {id: a, task: x}\n- {id: a, task: y}", "two tasks"),
             ("- ok\n- Fix: the parser", "unknown field `Fix` (task 2)"),
+            ("- ok # why\n- 'Fix #1'\n- task: Fix issue #12 now", "line 3"),
             ("task: x", "not a list"),
             ("", "not a list"),
         ] {

@@ -6,13 +6,13 @@ use crate::app::App;
 use crate::config::project;
 use crate::forge::Record;
 use crate::handler::{Caller, Task};
-use crate::runs::state::waiting;
+use crate::runs::state::{Goal, waiting};
 use crate::runs::{self, control, create};
 use brain_proto::ops::{
-    QueueFirst, QueueList, QueuePause, QueueRemove, QueueReport, QueueResume, QueueWait, QueuedTask,
-    QueuedTaskState as State,
+    QueueFirst, QueueList, QueuePause, QueueRelease, QueueRemove, QueueReport, QueueResume, QueueWait,
+    QueuedTask, QueuedTaskState as State,
 };
-use brain_proto::{Error, MAX_WAIT_SECONDS, Result, Room, RunId, text};
+use brain_proto::{Context, Error, MAX_WAIT_SECONDS, Result, Room, RunId, text};
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -58,6 +58,7 @@ fn describe(task: &QueueTask, next: Option<&Next>) -> QueuedTask {
                 error.map(|error| text::headline(&error.message, 300)),
                 Some(format!("brainctl show {}", run.id)),
             ),
+            State::Kept if run.goal == Goal::Land => (Some("landed, and was undone".into()), None),
             State::Kept | State::NeedsPerson => {
                 (Some(format!("is on {}", run.branch())), Some(format!("brainctl land {}", run.id)))
             }
@@ -155,11 +156,55 @@ async fn find_task(app: &App, caller: &Caller, given: &str) -> Result<RunId> {
 
 impl Task for QueueRemove {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<QueueReport> {
-        let id = find_task(app, &caller, &self.id).await?;
-        let unlisted = id.clone();
-        app.store.write(move |tx| store::unlist(tx, &unlisted)).await?;
-        control::cancel(app, &id).await?;
-        control::wait_for_end(app, &id, MAX_WAIT_SECONDS - 5.0).await?;
+        refuse_agent(&caller)?;
+        if self.unstarted {
+            let (app, queue) = (app.clone(), store::load(app, &caller.room).await?);
+            // The last first, so that none takes the place of one that has just gone.
+            let removed = tokio::spawn(async move {
+                for task in queue.tasks.iter().rev().filter(|task| task.run.is_unstarted()) {
+                    if create::queued::cancel(&app, &task.run.id).await? || task.run.has_ended() {
+                        unlist(&app, &task.run.id).await?;
+                    }
+                }
+                Ok::<_, Error>(())
+            });
+            removed.await.context("remove the tasks")??;
+        }
+        if !self.unstarted || self.id.is_some() {
+            let id = find_task(app, &caller, &self.id.unwrap_or_default()).await?;
+            unlist(app, &id).await?;
+            control::cancel(app, &id).await?;
+            control::wait_for_end(app, &id, MAX_WAIT_SECONDS - 5.0).await?;
+        }
+        report(app, &caller.room).await
+    }
+}
+
+async fn unlist(app: &App, id: &RunId) -> Result<()> {
+    let id = id.clone();
+    app.store.write(move |tx| store::unlist(tx, &id)).await
+}
+
+impl Task for QueueRelease {
+    async fn run(self, app: &Arc<App>, caller: Caller) -> Result<QueueReport> {
+        let (id, room) = (find_task(app, &caller, &self.id).await?, caller.room.clone());
+        let released = app.store.write(move |tx| {
+            let (queue, mut run) = (store::tasks(tx, &room)?, runs::store::load(tx, &id)?);
+            let schedule = queue.schedule();
+            let is_held = |id: &RunId| matches!(schedule.get(id), Some(Next::Held(_)));
+            if !is_held(&id) {
+                return Err(
+                    Error::conflict(format!("task {id} is not held")).hint("See `brainctl queue list`.")
+                );
+            }
+            let holds_up =
+                |id: &RunId| is_held(id) || queue.find(id).is_some_and(|task| task.holds_up().is_some());
+            let queued = run.queued.get_or_insert_default();
+            queued.after.retain(|parent| !holds_up(parent));
+            queued.held = None;
+            runs::store::save(tx, &run)
+        });
+        released.await?;
         report(app, &caller.room).await
     }
 }
@@ -193,7 +238,7 @@ impl Task for QueueFirst {
     }
 }
 
-/// The task, and the unstarted ones that it depends on, the last first.
+/// The task, and the unstarted ones before it that it depends on, the last first.
 fn with_ancestors_backwards<'a>(queue: &'a Queue, id: &'a RunId) -> Vec<&'a QueueTask> {
     let (mut wanted, mut found) = (BTreeSet::from([id]), Vec::new());
     for task in queue.tasks.iter().rev() {

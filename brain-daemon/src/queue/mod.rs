@@ -8,7 +8,7 @@
 //! | `schedule` | The rules: which tasks start now, and what each of the others waits for |
 //! | `store` | Loads a queue for those rules |
 //! | `scheduler` | Starts the tasks |
-//! | `control` | `list`, `wait`, `pause`, `resume`, `remove` and `first` |
+//! | `control` | The other operations |
 
 pub mod add;
 mod backlog;

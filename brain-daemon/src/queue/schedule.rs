@@ -1,8 +1,8 @@
 //! Decides which tasks start now, and what each of the others waits for.
 
 use crate::forge::Record;
+use crate::runs::state::Run;
 use crate::runs::state::queued::Held;
-use crate::runs::state::{Goal, Run};
 use brain_proto::ops::{PullRequestState, QueuedTaskState as State, RunStatus, Stage};
 use brain_proto::{RunId, Timestamp, text};
 use brain_runners::Usage;
@@ -26,7 +26,7 @@ pub struct Queue {
 
 pub struct Task {
     pub run: Run,
-    /// The latest follow-up, if the run itself has not landed. Its fate is then the task's.
+    /// The follow-up whose fate is the task's, if that is not the run's own.
     pub follow_up: Option<Run>,
     pub spent: Usage,
     pub pull_request: Option<Record>,
@@ -58,15 +58,15 @@ impl Task {
             _ if !run.has_ended() && run.is_unstarted() => State::Waiting,
             _ if !run.has_ended() && run.shown_stage() == Stage::Landing => State::Landing,
             _ if !run.has_ended() => State::Working,
-            RunStatus::Failed => State::Failed,
-            RunStatus::Cancelled => State::Cancelled,
-            _ if run.landing.is_some() => match &self.pull_request {
+            _ if run.has_landed_whole() => match &self.pull_request {
                 Some(record) if record.state == PullRequestState::Closed => State::Cancelled,
                 Some(record) if record.waiting().is_some() => State::NeedsPerson,
                 Some(record) if record.is_open() => State::PullRequest,
                 _ => State::Landed,
             },
-            _ if run.goal == Goal::Keep && !run.has_ended_for_person() => State::Kept,
+            RunStatus::Failed => State::Failed,
+            RunStatus::Cancelled => State::Cancelled,
+            _ if !run.has_ended_for_person() => State::Kept,
             _ => State::NeedsPerson,
         }
     }
@@ -76,7 +76,7 @@ impl Task {
     }
 
     /// Why its dependents cannot start without a person, if so.
-    fn holds_up(&self) -> Option<Held> {
+    pub fn holds_up(&self) -> Option<Held> {
         let (run, id) = (self.latest(), &self.run.id);
         let (what, command) = match self.state() {
             State::Failed => ("failed", "resume"),
@@ -112,20 +112,65 @@ impl Queue {
         account.or_else(|| self.obstacle.clone())
     }
 
+    fn waiting(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().filter(|task| task.state() == State::Waiting)
+    }
+
+    fn held_by(&self, parent: &Task, task: &Task) -> Option<Held> {
+        let (held, id) = (parent.holds_up()?, &parent.run.id);
+        if parent.run.queued.is_none() || self.outside.iter().all(|other| other.run.id != *id) {
+            return Some(held);
+        }
+        Some(Held {
+            why: format!("waits for {id}, which was removed"),
+            command: format!("brainctl queue release {}", task.run.id),
+        })
+    }
+
+    /// For each waiting task, what holds up a task that it comes after, directly or not.
+    fn holds<'a>(&'a self, by_id: &HashMap<&RunId, &'a Task>) -> HashMap<&'a RunId, Option<Held>> {
+        let (mut holds, mut left) = (HashMap::new(), self.waiting().collect::<Vec<_>>());
+        loop {
+            let count = left.len();
+            left.retain(|task| {
+                let parents = || task.after().iter().filter_map(|id| by_id.get(id));
+                if parents()
+                    .any(|parent| parent.state() == State::Waiting && !holds.contains_key(&parent.run.id))
+                {
+                    return true;
+                }
+                let held = parents().find_map(|parent| {
+                    holds.get(&parent.run.id).cloned().unwrap_or_else(|| self.held_by(parent, task))
+                });
+                holds.insert(&task.run.id, held);
+                false
+            });
+            if left.len() == count {
+                break;
+            }
+        }
+        // Only a file that is edited and added again can make a circle.
+        for task in left {
+            let command = format!("brainctl queue release {}", task.run.id);
+            holds.insert(
+                &task.run.id,
+                Some(Held { why: "waits for tasks that wait for each other".into(), command }),
+            );
+        }
+        holds
+    }
+
     /// What comes next for each task that has not started.
     pub fn schedule(&self) -> HashMap<RunId, Next> {
         let by_id: HashMap<&RunId, &Task> =
             self.tasks.iter().chain(&self.outside).map(|task| (&task.run.id, task)).collect();
         let (mut next, stop) = (HashMap::new(), self.stop());
         let mut in_progress = self.tasks.iter().filter(|task| task.is_in_progress()).count();
-        // A task always stands after those that it depends on.
-        for task in self.tasks.iter().filter(|task| task.state() == State::Waiting) {
+        let mut holds = self.holds(&by_id);
+        for task in self.waiting() {
             let parents = task.after().iter().filter_map(|id| by_id.get(id));
             let unlanded: Vec<&&Task> = parents.filter(|parent| parent.state() != State::Landed).collect();
-            let held = unlanded.iter().find_map(|parent| match next.get(&parent.run.id) {
-                Some(Next::Held(held)) => Some(held.clone()),
-                _ => parent.holds_up(),
-            });
+            let held = holds.remove(&task.run.id).flatten();
             let own = task.run.settings.max_in_progress;
             let places = own.into_iter().chain(self.max_agents).min().unwrap_or(DEFAULT_PLACES);
             let decided = match (held, &stop) {
@@ -203,6 +248,18 @@ mod tests {
         assert_eq!(next(&failed), ["waits for a, which failed", "waits for a, which failed", "start"]);
         failed.tasks[0].follow_up = Some(queue(&["f landed"]).tasks.remove(0).run);
         assert_eq!(next(&failed), ["start", "waits for b", "start"]);
+    }
+
+    #[test]
+    fn a_hold_is_found_in_any_order_and_in_a_circle() {
+        assert_eq!(
+            next(&queue(&["c waiting b", "b waiting a", "a failed"])),
+            ["waits for a, which failed"; 2]
+        );
+        assert_eq!(
+            next(&queue(&["a waiting b", "b waiting a"])),
+            ["waits for tasks that wait for each other"; 2]
+        );
     }
 
     #[test]

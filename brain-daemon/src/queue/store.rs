@@ -57,8 +57,11 @@ pub fn task(view: &View, id: &RunId) -> Result<Task> {
     for later in lineage.iter().skip_while(|other| *other != id).skip(1) {
         let later = runs::store::load(view, later)?;
         spent = spent + later.spent();
-        let has_landed = |run: &Run| run.landing.is_some() && !run.is_salvaged();
-        if later.goal != Goal::Plan && !has_landed(follow_up.as_ref().unwrap_or(&run)) {
+        // One that has landed counts first, then one that is live, then the one that ended last.
+        let weight = |run: &Run| {
+            (run.has_landed_whole(), !run.has_ended(), run.ended_at.filter(|_| !run.has_landed_whole()))
+        };
+        if later.goal != Goal::Plan && weight(&later) > weight(follow_up.as_ref().unwrap_or(&run)) {
             follow_up = Some(later);
         }
     }
@@ -83,11 +86,12 @@ pub fn insert(tx: &mut Tx, run: &Run, source: Option<&str>) -> Result<()> {
         .map(drop)
 }
 
-/// The newest task that came from `source`.
-pub fn with_source(view: &View, room: &Room, source: &str) -> Result<Option<RunId>> {
-    view.value(
-        "SELECT run FROM queue_tasks WHERE room = ? AND source = ? ORDER BY rowid DESC LIMIT 1",
+/// The newest task that came from `source`, and whether it is in the list.
+pub fn with_source(view: &View, room: &Room, source: &str) -> Result<Option<(RunId, bool)>> {
+    view.one(
+        "SELECT run, is_listed FROM queue_tasks WHERE room = ? AND source = ? ORDER BY rowid DESC LIMIT 1",
         (room, source),
+        |row| row.try_into(),
     )
 }
 
@@ -99,6 +103,19 @@ pub fn sources(view: &View, room: &Room) -> Result<HashSet<String>> {
 pub fn unlist(tx: &mut Tx, id: &RunId) -> Result<()> {
     tx.wake(runs::store::AT_REST.to_owned());
     tx.execute("UPDATE queue_tasks SET is_listed = FALSE WHERE run = ?", [id]).map(drop)
+}
+
+/// Takes `old` off the list, and has the tasks that waited for it wait for `new`.
+pub fn replace(tx: &mut Tx, room: &Room, old: &RunId, new: &RunId) -> Result<()> {
+    let sql = "SELECT runs.id FROM runs, json_each(iif(json_valid(state), state, '{}'), '$.queued.after')
+               WHERE room = ? AND value = ? AND state ->> '$.stage' = 'queued'";
+    for id in tx.column::<RunId>(sql, (room, old))? {
+        let mut run = runs::store::load(tx, &id)?;
+        let after = run.queued.iter_mut().flat_map(|queued| &mut queued.after);
+        after.filter(|id| *id == old).for_each(|id| *id = new.clone());
+        runs::store::save(tx, &run)?;
+    }
+    unlist(tx, old)
 }
 
 pub fn unlist_long_landed(tx: &mut Tx, queue: &Queue) -> Result<()> {

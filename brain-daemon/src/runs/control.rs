@@ -1,7 +1,7 @@
 //! `wait`, `cancel`, `resume`, `land` and `undo`.
 
 use super::create::queued;
-use super::effects::{destination, undo};
+use super::effects::{destination, landing, undo};
 use super::ignore_list::IgnoreList;
 use super::reconfigure::Reconfiguration;
 use super::runner_choice::RunnerResolver;
@@ -98,6 +98,9 @@ pub async fn reopen_run(
             }
         };
         unsaved_work::adopt_branch_edits(&context, &mut run).await?;
+        if matches!(reopening, Reopening::ToResume(_)) && !run.settings.pr {
+            landing::catch_up(&context, &mut run).await?;
+        }
         change(&mut run)?;
         if !matches!(reopening, Reopening::Unchanged) {
             pull_request::control::aim(&app, &mut run, &context.client_env).await?;

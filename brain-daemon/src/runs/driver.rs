@@ -211,7 +211,6 @@ impl Driver {
     async fn commit_step(&mut self) -> Vec<Intent> {
         let daemon_budget = self.load_daemon_budget().await;
         let (app, current, exited, enrolled) = (&self.context.app, &self.run, &self.exited, self.enrolled);
-        let delivers_messages = !self.in_flight.contains(&Intent::Land);
         let (run, intents) = until_stored(|| {
             let (mut run, exited) = (current.clone(), exited.clone());
             app.store.write(move |tx| {
@@ -219,7 +218,7 @@ impl Driver {
                 for member in exited.iter().map(|index| &run.members[*index]) {
                     departure::mark_gone(tx, &member.id, Some(shown_status(&member.state)))?;
                 }
-                mail::exchange(tx, &mut run, delivers_messages)?;
+                mail::exchange(tx, &mut run)?;
                 let before_step = run.members.len();
                 let (run, intents) = step_within_budget(tx, run, daemon_budget)?;
                 store::enrol(tx, &run, before_step)?;

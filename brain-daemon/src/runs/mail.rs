@@ -12,7 +12,7 @@ use brain_proto::{AgentId, Result, RunId, text};
 const MAX_MESSAGES_TO_USER: usize = 100;
 const MAX_MESSAGE_BYTES: usize = 4000;
 
-pub fn exchange(tx: &mut Tx, run: &mut Run, may_restart_agents: bool) -> Result<()> {
+pub fn exchange(tx: &mut Tx, run: &mut Run) -> Result<()> {
     send_answers(tx, run)?;
     for message in new_for_user(tx, &Watched::of(run))? {
         let text = text::clip(message.content.trim(), MAX_MESSAGE_BYTES);
@@ -23,10 +23,7 @@ pub fn exchange(tx: &mut Tx, run: &mut Run, may_restart_agents: bool) -> Result<
             sent_at: message.created_at,
         });
     }
-    if may_restart_agents {
-        restart_for_messages(tx, run)?;
-    }
-    Ok(())
+    restart_for_messages(tx, run)
 }
 
 /// A working agent gets an answer as a message. If its turn ends before it has read that, the answer is

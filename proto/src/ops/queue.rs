@@ -16,6 +16,7 @@ macro_rules! queue_table {
             task "queue_pause" QueuePause => QueueReport [person, own_command];
             task "queue_resume" QueueResume => QueueReport [person, own_command];
             task "queue_remove" QueueRemove => QueueReport [person, own_command, destructive];
+            task "queue_release" QueueRelease => QueueReport [person, own_command];
             task "queue_first" QueueFirst => QueueReport [person, own_command];
         }
     };
@@ -87,7 +88,19 @@ pub struct QueueResume {}
 
 /// Take a task off the queue. One in progress is cancelled, and its work is kept.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
 pub struct QueueRemove {
+    /// The task's id.
+    #[arg(required_unless_present = "unstarted")]
+    pub id: Option<String>,
+    /// Remove every task that has not started.
+    #[arg(long)]
+    pub unstarted: bool,
+}
+
+/// Let a held task start without the tasks that hold it up.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct QueueRelease {
     /// The task's id.
     pub id: String,
 }
@@ -107,7 +120,7 @@ word_enum! {
         Working = "working",
         Landing = "landing",
         Landed = "landed",
-        /// It passed, and was to stay on its branch.
+        /// It passed, and was to stay on its branch or has been undone.
         Kept = "kept",
         /// Its pull request is open. Once that is merged, it has landed.
         PullRequest = "pull_request",

@@ -66,7 +66,7 @@ fn squash_commits_beside_an_untracked_file_unless_the_work_needs_that() {
 fn what_the_hooks_refuse_goes_to_the_agent_and_what_they_edit_lands() {
     let world = World::small();
     world.sh("git config core.hooksPath '../my hooks'");
-    hook(&world, "../my hooks/pre-commit", "! git diff --cached | grep '^+.*TODO'");
+    hook(&world, "../my hooks/pre-commit", "[ \"$HUSKY\" = 0 ] || ! git diff --cached | grep '^+.*TODO'");
     hook(
         &world,
         "../my hooks/commit-msg",

@@ -83,3 +83,37 @@ fn runs_that_all_change_one_line_each_resolve_it_once() {
     runs.iter().for_each(|run| drop(world.wait(run).exits(0)));
     assert_eq!(world.sh("xargs -n1 < notes.txt | sort | xargs"), "a b c d");
 }
+
+#[test]
+fn a_resolution_that_undoes_what_had_merged_cleanly_is_refused() {
+    for undo in ["git reset -q --hard MERGE_HEAD", "git merge --abort"] {
+        let world = World::small();
+        let body = format!(
+            "if [ $WHY = task ]; then mark started; await go; echo mine > notes.txt; touch own
+            else prompt | grep -q 'was refused' || {undo}; echo both > notes.txt; fi"
+        );
+        let meanwhile = format!("touch users; git add .; {THEIRS}");
+        let report = run_during(&world, json!([agent("a", &body)]), &meanwhile, &[]).exits(0).json();
+        assert_note(&report, "undid changes that had merged cleanly");
+        assert_eq!(world.git(&["ls-files"]), "notes.txt\nown\nusers");
+    }
+}
+
+#[test]
+fn an_agent_that_waited_for_a_person_gets_the_commits_made_meanwhile() {
+    let ask = "brainctl ask 'Which schema?'";
+    for (stop, go_on) in
+        [("echo 'OUTCOME: blocked'", &["resume", "last"][..]), (ask, &["answer", "last", "See main"])]
+    {
+        let world = World::small();
+        let body = format!(
+            "if [ $WHY = task ]; then touch draft; {stop}; else cp schema copy; echo 'OUTCOME: done'; fi"
+        );
+        world.run(json!([agent("a", &body)]), &["--check", "true"]).exits(3);
+        world.write("schema", "");
+        world.commit("Add the schema");
+        world.brainctl(go_on).exits(0);
+        assert_eq!(world.wait("last").exits(0).json()["files"], json!(["copy", "draft"]));
+        assert!(world.prompt("a", "message").contains("Add the schema"));
+    }
+}

@@ -151,6 +151,59 @@ fn a_task_that_weakens_the_check_or_clashes_with_another_does_not_ride_along() {
 }
 
 #[test]
+fn a_check_that_fails_in_the_batch_and_then_passes_is_flaky() {
+    let world = World::small();
+    let id = add(&world, "a", "touch a", &["--check", "test -e $WORLD/once || { : > $WORLD/once; false; }"]);
+    let report = world.wait(&id).exits(0).json();
+    assert_eq!(json!([report["landed"], report["verified"]]), json!([true, false]));
+    assert_note(&report, "flaky");
+}
+
+#[test]
+fn a_file_that_is_added_again_retries_what_failed_and_frees_its_dependents() {
+    let world = World::small();
+    world.write(world.root.join("b.yaml"), "- {id: a, task: Make a}\n- {task: Make b, after: a}\n");
+    let agent = script(&format!("{NAMED}; touch $task"));
+    let add = [
+        "queue",
+        "add",
+        "--file",
+        "../b.yaml",
+        "--agents",
+        "a",
+        "--agent-cmd",
+        &agent,
+        "--check",
+        "test -e $WORLD/able",
+        "--retries",
+        "0",
+    ];
+    world.brainctl(&add).exits(0);
+    world.brainctl(&["queue", "wait"]).exits(1);
+    world.mark("able");
+    world.brainctl(&add).exits(0).says("Already queued");
+    world.brainctl(&["queue", "wait"]).exits(0);
+    assert_eq!(subjects(&world), "a b");
+}
+
+#[test]
+fn a_task_whose_parent_was_removed_starts_only_when_released() {
+    let world = World::small();
+    world.brainctl(&["queue", "pause"]).exits(0);
+    add(&world, "mistake", "touch mistake", &[]);
+    assert_eq!(
+        world.brainctl(&["queue", "remove", "--unstarted", "--json"]).exits(0).json()["tasks"],
+        json!([])
+    );
+    let child = add(&world, "child", "touch child", &["--after", "last"]);
+    world.brainctl(&["queue", "resume"]).exits(0);
+    world.brainctl(&["queue", "wait"]).exits(3).says(&format!("queue release {child}"));
+    world.brainctl(&["queue", "release", &child]).exits(0);
+    world.brainctl(&["queue", "wait"]).exits(0);
+    assert_eq!(subjects(&world), "child");
+}
+
+#[test]
 fn bad_input_queues_nothing() {
     let world = World::small();
     world.write(world.root.join("b.yaml"), "- Fine\n- {task: Wrong, budget: lots}\n");

@@ -33,7 +33,13 @@ pub async fn earlier_run(
         return Err(Error::conflict(format!("run {} is still running", earlier.id))
             .hint("Steer its agents with `brainctl dm`, or wait for it to end."));
     }
-    if is_dry_run { Ok(earlier) } else { unsaved_work::lock_and_save(app, &earlier.id, env).await }
+    if !is_dry_run {
+        earlier = unsaved_work::lock_and_save(app, &earlier.id, env).await?;
+    }
+    if earlier.landing.is_none() {
+        runs::state::send_back::stop_sharing_gate(&mut earlier);
+    }
+    Ok(earlier)
 }
 
 /// Whether the run's work is only on its branch.

@@ -123,6 +123,7 @@ pub async fn cancel(app: &App, id: &RunId) -> Result<bool> {
 }
 
 /// For `resume` of a task that has not started: it waits again, with these flags and this environment.
+/// If its branch is gone, it takes the one that is checked out.
 pub async fn requeue(app: &App, id: &RunId, flags: RunOptions, env: Environment) -> Result<()> {
     let (_lock, mut run) = lock_run(app, id).await?;
     if !run.is_unstarted() {
@@ -136,6 +137,13 @@ pub async fn requeue(app: &App, id: &RunId, flags: RunOptions, env: Environment)
     let given = flags.over(run.given.clone().unwrap_or_default());
     let from_files = crate::config::project::read(&run.origin.folder, &app.paths)?;
     configure(&mut run, given, from_files)?;
+    let git = run.origin.git(&env)?;
+    if git.resolve(run.origin.branch.as_deref().unwrap_or("HEAD")).await?.is_none()
+        && let Some(branch) = git.branch().await?
+    {
+        run.origin.branch = Some(branch);
+    }
+    run.queued.get_or_insert_default().held = None;
     reopen::reopen(&mut run);
     run.started_at = Timestamp::now();
     environment::keep(&app.paths.run(id), &env)?;

@@ -74,10 +74,8 @@ pub async fn with_branch(
     let index = run.authors().into_iter().max_by_key(share).unwrap_or_default();
     let (member, tip) = (&run.members[index], &unsettled.draft.sides.ours);
     context.git.set_refs(&[(&prepared_ref(run, member), &handover.commit)]).await?;
-    let was_merging =
-        member.attempts.last().is_some_and(|attempt| attempt.reason == brain_proto::ops::Reason::Conflict);
     let conflict = Conflict {
-        was_refused: was_merging && member.last_saved() != member.tip.as_deref(),
+        was_refused: member.had_resolution_refused(),
         failed_trial: unsettled.failed_trial.clone(),
         ..examine(context, run, tip, &run.head, &handover).await?
     };
@@ -150,7 +148,7 @@ fn error(run: &Run, index: usize, others: &[usize], file: &str, unsettled: &Unse
 }
 
 /// Holds the [`Handover::commit`] of an agent's latest conflict.
-fn prepared_ref(run: &Run, member: &RunAgent) -> String {
+pub(super) fn prepared_ref(run: &Run, member: &RunAgent) -> String {
     format!("refs/brain/{}/merge.{}.files", run.id, member.key)
 }
 

@@ -98,9 +98,6 @@ async fn summarize(context: &RunContext, run: &mut Run) -> Result<()> {
     }
     let on_landing = if run.landing.is_some() { waiting::notes_on_landing(run) } else { Vec::new() };
     waiting::idle_note(run).iter().chain(&on_landing).for_each(|note| run.note_ending(note));
-    if let Some(note) = moved_branch_note(context, run).await? {
-        run.note_ending(note);
-    }
     run.weakening.notes.clone().iter().for_each(|note| run.note(note));
     crate::runs::shared_edits::report_undone(context, run).await?;
     let beside = changed_in_checkout(context, run).await?;
@@ -111,23 +108,6 @@ async fn summarize(context: &RunContext, run: &mut Run) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-/// The user may have committed just what a blocked agent needs, and expect it to see that.
-async fn moved_branch_note(context: &RunContext, run: &Run) -> Result<Option<String>> {
-    let is_stuck =
-        run.stopped_for_person && !run.settings.shared && run.members.iter().any(RunAgent::is_unfinished);
-    let (true, Some(branch), Some(result)) = (is_stuck, &run.origin.branch, &run.result) else {
-        return Ok(None);
-    };
-    let Some(tip) = context.git.resolve(branch).await? else { return Ok(None) };
-    let name = brain_git::short_branch(branch);
-    Ok((!context.git.is_ancestor(&tip, result).await?).then(|| {
-        format!(
-            "{name} has commits that the agents do not see. If they need them, merge {name} into {} first.",
-            run.branch()
-        )
-    }))
 }
 
 /// Merges work that has not passed the gate into the run's branch where possible, so that it is easy to find.

@@ -12,6 +12,7 @@ mod own_failures;
 pub mod planner;
 pub mod prepare;
 mod repair_instructions;
+mod resolution;
 pub mod review;
 pub mod run_branch;
 pub mod trials;

@@ -51,6 +51,8 @@ pub async fn undo(context: &RunContext, run: &mut Run, landing: &Landing) -> Res
         let paths = text::list(merging::paths(&settled), 10);
         run.note_ending(format!("The undo settled conflicts with later changes to {paths}."));
         merging::add(&mut run.auto_merged, settled);
+    } else if tree != git.tree_of(&landing.before).await? {
+        run.note_ending("Other changes came after it, and no check has run on them without it.");
     }
     Ok(())
 }

@@ -4,13 +4,12 @@ use super::heartbeat;
 use super::prepare::{self, works_in_place};
 use crate::agents;
 use crate::agents::sockets::{OpenSocket, SocketOwner};
-use crate::merging::count_markers;
 use crate::runs::spending::{self, BudgetAnswer};
 use crate::runs::state::attempt::AttemptResult;
 use crate::runs::state::{AgentState, Assignment, Run, RunAgent, closing};
 use crate::workspace::activity::Kind;
 use crate::workspace::{RunContext, cancelled_error};
-use brain_git::{CommitId, FileChange, Git};
+use brain_git::{CommitId, FileChange};
 use brain_process::{End, Purpose, Spec};
 use brain_proto::ops::Reason;
 use brain_proto::{Error, Result, text};
@@ -78,19 +77,9 @@ pub async fn work(
         save_worktree(context, run, member, assignment, &attempt, &message).await?
     };
 
-    let (unresolved, one_sided) = inspect_resolution(&context.git, assignment, &saved).await?;
+    let resolution = super::resolution::inspect(&context.git, run, member, assignment, &saved).await?;
     let changed_settings = attempt.keeper.changed_settings();
-    Ok(AttemptResult {
-        end,
-        outcome,
-        progress,
-        saved,
-        from,
-        changes,
-        unresolved,
-        one_sided,
-        changed_settings,
-    })
+    Ok(AttemptResult { end, outcome, progress, saved, from, changes, resolution, changed_settings })
 }
 
 fn open_socket(
@@ -246,54 +235,4 @@ async fn save_folder(
     let saved = git.commit(&tree, &[&run.head], &member.name, &message).await?;
     git.set_refs(&[(&run.attempt_ref(member, member.attempts.len()), &saved)]).await?;
     Ok(SavedWork { changes: git.changes(&before, &saved).await?, from: run.head.clone(), saved })
-}
-
-/// Returns the conflicted files that still have markers, and those in which one side was dropped.
-async fn inspect_resolution(
-    git: &Git,
-    assignment: &Assignment,
-    saved: &str,
-) -> Result<(Vec<String>, Vec<String>)> {
-    let (mut unresolved, mut one_sided) = (Vec::new(), Vec::new());
-    let Some((own, files)) = &assignment.merge else { return Ok((unresolved, one_sided)) };
-    let base = git.run(["merge-base", &assignment.at, own]).await?;
-    for file in files {
-        let (base, theirs, own, merged) = tokio::try_join!(
-            git.file(&base, file),
-            git.file(&assignment.at, file),
-            git.file(own, file),
-            git.file(saved, file)
-        )?;
-        // A filter such as LFS stores a file with markers as a pointer that has none.
-        let is_new_version = merged.is_some() && merged != theirs && merged != own;
-        let as_written = if is_new_version { git.filtered_file(saved, file).await? } else { String::new() };
-        let [base, theirs, own, merged] =
-            [&base, &theirs, &own, &merged].map(|text| text.as_deref().unwrap_or_default());
-        if count_markers(merged).max(count_markers(&as_written))
-            > count_markers(theirs).max(count_markers(own))
-        {
-            unresolved.push(file.clone());
-        } else if drops(base, theirs, own, merged) || drops(base, own, theirs, merged) {
-            one_sided.push(file.clone());
-        }
-    }
-    Ok((unresolved, one_sided))
-}
-
-/// Whether `merged` lost a line of `side` without gaining a new line that could replace it.
-fn drops(base: &str, side: &str, other: &str, merged: &str) -> bool {
-    let [base, side, other, merged_lines] = [base, side, other, merged]
-        .map(|text| text.lines().map(str::trim).collect::<std::collections::HashSet<_>>());
-    let lost_a_line = side.iter().any(|line| !base.contains(line) && !merged_lines.contains(line));
-    let rewrote = merged_lines.iter().any(|line| !side.contains(line) && !other.contains(line));
-    (lost_a_line && !rewrote) || (merged_lines == other && side != other && !side.is_subset(&other))
-}
-
-#[test]
-fn dropping_a_side_is_told_from_keeping_or_rewriting_both() {
-    let dropped = |merged| drops("a\nz", "a\ntheirs\nz", "a\nmine\nz", merged);
-    assert_eq!(
-        ["a\nmine\nz", "a\ntheirs\nmine\nz", "a\ntheirs and mine\nz"].map(dropped),
-        [true, false, false]
-    );
 }

@@ -86,8 +86,8 @@ pub struct RunAgent {
     pub tip: Option<CommitId>,
     /// Its changes that have not passed the gate yet.
     pub deltas: Vec<Delta>,
-    /// Those that have passed and not landed, without their lists of files. They are blamed again if the
-    /// branch moves against them.
+    /// Those that have been accepted, which are blamed again if the branch moves against them. Once they
+    /// have passed a gate, they lose their lists of files.
     #[serde(default)]
     pub passed: Vec<Delta>,
     /// What it said that its work's commit should be called. The first is the subject.
@@ -381,6 +381,14 @@ impl RunAgent {
         }
     }
 
+    /// Whether its last finished attempt was a resolution that Brain did not accept.
+    pub fn had_resolution_refused(&self) -> bool {
+        let last = self.attempts.iter().rev().find(|attempt| attempt.commit.is_some());
+        last.is_some_and(|last| {
+            last.reason == Reason::Conflict && last.commit.as_deref() != self.tip.as_deref()
+        })
+    }
+
     /// The last commit that its worktree was saved in.
     pub fn last_saved(&self) -> Option<&str> {
         self.attempts.iter().rev().find_map(|attempt| attempt.commit.as_deref())
@@ -390,11 +398,6 @@ impl RunAgent {
     pub fn all_files(&self) -> impl Iterator<Item = &String> {
         let earlier = self.earlier.iter().filter(|work| work.is_carried).flat_map(|work| &work.files);
         self.files.iter().chain(earlier.filter(|file| !self.files.contains(*file)))
-    }
-
-    /// Records that its changes have passed the gate.
-    pub fn mark_passed(&mut self, deltas: Vec<Delta>) {
-        self.passed.extend(deltas.into_iter().map(|delta| Delta { changes: Vec::new(), ..delta }));
     }
 
     pub fn has_in_scope(&self, path: &str) -> bool {

@@ -21,12 +21,20 @@ pub struct AttemptResult {
     /// The base of its changes: the assignment's, plus any peer's work that it synced.
     pub from: CommitId,
     pub changes: Vec<FileChange>,
-    /// Conflicted files in which markers remain.
-    pub unresolved: Vec<String>,
-    /// Conflicted files in which it kept one side and dropped the other.
-    pub one_sided: Vec<String>,
+    pub resolution: Resolution,
     /// Its CLI's hooks and MCP settings that changed although it was sandboxed.
     pub changed_settings: Vec<std::path::PathBuf>,
+}
+
+/// What is amiss with its resolution of a conflict, if it had one.
+#[derive(Debug, Default)]
+pub struct Resolution {
+    /// Conflicted files in which markers remain.
+    pub unresolved: Vec<String>,
+    /// Files that had merged cleanly, and that have lost a side's change. Aborting the merge does that.
+    pub undone: Vec<String>,
+    /// Files in which it chose to keep one side and drop the other.
+    pub one_sided: Vec<String>,
 }
 
 pub fn record(run: &mut Run, index: usize, finished: AttemptResult, now: Timestamp) {
@@ -131,22 +139,24 @@ fn finish(
     if assignment.reason == Reason::Repair {
         run.note_fix(&name, &finished.changes, &summary);
     }
-    if !finished.one_sided.is_empty() {
+    let Resolution { unresolved, undone, one_sided } = &finished.resolution;
+    if !one_sided.is_empty() {
         run.note(format!(
             "{name} resolved the conflict in {} by dropping one side's change. Check that this is right.",
-            text::list(&finished.one_sided, 10)
+            text::list(one_sided, 10)
         ));
     }
-    if !finished.unresolved.is_empty() {
+    if !unresolved.is_empty() || !undone.is_empty() {
         if is_asking || run.members[index].repair_obstacle().is_some() {
             run.members[index].state = AgentState::Held(assignment);
             return;
         }
         // The tip is left unchanged, so the merge conflicts again and counts towards the retry limit.
-        return run.note(format!(
-            "{name} left conflict markers in {}, so its resolution was refused.",
-            text::list(&finished.unresolved, 10)
-        ));
+        let what = match &unresolved[..] {
+            [] => format!("undid changes that had merged cleanly in {}", text::list(undone, 10)),
+            _ => format!("left conflict markers in {}", text::list(unresolved, 10)),
+        };
+        return run.note(format!("{name} {what}, so its resolution was refused."));
     }
     let member = &mut run.members[index];
     if is_asking && assignment.reason == Reason::Repair {
@@ -294,6 +304,7 @@ pub fn wakes_for_messages(run: &Run, index: usize) -> bool {
     let may_start = run.ending.is_none()
         && matches!(run.stage, RunStage::Working | RunStage::Gating)
         && run.tournament.is_none()
+        && !run.is_landing
         && !run.lands_as_is;
     member.is_done()
         && !member.read_only
@@ -331,8 +342,7 @@ mod tests {
             saved,
             from,
             changes: vec![],
-            unresolved: vec![],
-            one_sided: vec![],
+            resolution: Resolution::default(),
         };
         record(run, 0, finished, now);
     }

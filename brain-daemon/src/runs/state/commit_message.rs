@@ -52,6 +52,14 @@ fn compose(run: &Run, authors: &[usize], task: &str) -> String {
     for index in main_author(run, authors).iter().chain(authors) {
         run.members[*index].commit_messages.iter().for_each(|message| add(&mut messages, message));
     }
+    let mut trailers = Vec::new();
+    for message in &mut messages {
+        if let Some(found) = brain_support::pattern!(r"\n\n([\w-]+: .*(\n|\z))+\z").find(message) {
+            let new = found.as_str().trim().lines().map(|line| format!("{line}\n"));
+            trailers.extend(new.filter(|line| !trailers.contains(line)).collect::<Vec<_>>());
+            message.truncate(found.start());
+        }
+    }
     let text = match &messages[..] {
         // The rest is the forge's text, which could close issues from a commit message.
         [] if run.is_task_quoted() => text::headline(task, 72),
@@ -67,7 +75,8 @@ fn compose(run: &Run, authors: &[usize], task: &str) -> String {
             format!("{first}\n\n{}", list.join("\n"))
         }
     };
-    format!("{text}\n\nBrain-Run: {}\nBrain-Agents: {agents}", run.id)
+    // Git reads trailers only in the last paragraph.
+    format!("{text}\n\n{}Brain-Run: {}\nBrain-Agents: {agents}", trailers.concat(), run.id)
 }
 
 #[test]
@@ -89,4 +98,9 @@ fn the_largest_change_gives_the_subject_and_the_task_stands_in_for_silence() {
         format!("feat: add coupons\n\nThey expire.\n\n- docs: describe coupons{trailers}")
     );
     assert_eq!(of_agent(&run, 0), "docs: describe coupons\n\nBrain-Run: r\nBrain-Agents: docs");
+
+    add(&mut run.members[0].commit_messages, "docs: add an example\n\nRefs: 12");
+    assert!(
+        of_agent(&run, 0).ends_with("- docs: add an example\n\nRefs: 12\nBrain-Run: r\nBrain-Agents: docs")
+    );
 }

@@ -108,6 +108,7 @@ pub fn accept(run: &mut Run) {
         sent_back.rounds = batch.rounds;
     }
     run.last_passed = None;
+    let has_passed = !run.awaits_shared_gate();
     for (index, member) in run.members.iter_mut().enumerate() {
         let mut deltas = member.earlier.iter().flat_map(|work| work.deltas.clone()).collect::<Vec<_>>();
         member.earlier.iter_mut().for_each(EarlierWork::mark_passed);
@@ -116,7 +117,10 @@ pub fn accept(run: &mut Run) {
             member.repairs.clear();
             deltas.append(&mut member.deltas);
         }
-        member.mark_passed(deltas);
+        if has_passed {
+            deltas.iter_mut().for_each(|delta| delta.changes.clear());
+        }
+        member.passed.append(&mut deltas);
     }
 }
 

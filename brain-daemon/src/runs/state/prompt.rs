@@ -83,7 +83,7 @@ pub fn for_attempt(run: &Run, index: usize, assignment: &Assignment, background:
     parts.extend(
         background.handover.as_deref().map(|notes| format!("The notes that it left:\n{}", quote(notes))),
     );
-    if matches!(assignment.reason, Reason::Repair | Reason::Conflict | Reason::Recover) {
+    if assignment.reason != Reason::Task {
         parts.push(landing::moved_branch(run));
     }
     parts.push(assignment.text.clone());

@@ -12,6 +12,7 @@ pub fn reopen(run: &mut Run) {
     run.has_account_problem = false;
     run.stopped_for_person = false;
     run.is_set_aside = false;
+    run.is_landing = false;
     run.remove_ending_notes();
     run.epoch += 1;
     run.sent_back.iter_mut().for_each(|sent_back| sent_back.rounds = 0);

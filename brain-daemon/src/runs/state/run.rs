@@ -111,6 +111,8 @@ pub struct Run {
     pub files: Vec<String>,
     pub stage: RunStage,
     pub landing: Option<Landing>,
+    /// Its landing has begun, and may have happened. No agent starts unless that sends it back, even after a restart.
+    pub is_landing: bool,
     /// Set once its landing has sent it back to work.
     pub sent_back: Option<super::send_back::SentBack>,
     /// The user has asked to `land`, so no task or repair starts, and no agent or review holds it up.
@@ -296,6 +298,10 @@ impl Run {
 
     pub fn runs_hooks(&self) -> bool {
         self.settings.hooks.unwrap_or(self.settings.pr)
+    }
+
+    pub fn has_landed_whole(&self) -> bool {
+        self.landing.is_some() && !self.is_salvaged()
     }
 
     pub fn is_salvaged(&self) -> bool {

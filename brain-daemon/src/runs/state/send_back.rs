@@ -82,6 +82,7 @@ pub fn is_possible(run: &Run) -> bool {
 }
 
 pub fn record(run: &mut Run, work: SendBack) {
+    run.is_landing = false;
     let sent = run.sent_back.get_or_insert_default();
     sent.is_counting |= !matches!(work, SendBack::OwnGate { .. });
     match work {
@@ -146,6 +147,31 @@ pub fn adopt_resolution(run: &mut Run) {
         Some(_) => {}
         None => agent.accepted = true,
     }
+}
+
+/// For a run whose work was left to a shared gate, and that has more to do first. Blame must not take
+/// that work for a part of the base.
+pub fn stop_sharing_gate(run: &mut Run) {
+    if run.awaits_shared_gate() {
+        let changes = run.members.iter().map(|member| member.passed.clone()).collect();
+        let base = NewBase { commit: run.origin.base.clone(), log: String::new(), changes };
+        run.set_shared_gate(SharedGate::Over);
+        move_to(run, base, run.head.clone(), None);
+    }
+}
+
+/// Gives a run that waited for a person the commits that its branch has gained. `head`, and `tips` for
+/// the agents whose work that lacks, are merged with them.
+pub fn catch_up(run: &mut Run, base: NewBase, head: CommitId, tips: Vec<(usize, CommitId)>) {
+    run.sent_back.get_or_insert_default().log = base.log;
+    for (index, tip) in tips {
+        run.members[index].tip = Some(tip);
+    }
+    run.head = head;
+    run.gate_changed = true;
+    run.gate_base = None;
+    run.start = base.commit.clone();
+    run.origin.base = base.commit;
 }
 
 /// None of the work has passed on the new base, so all of it becomes a batch, which `commit` holds.

@@ -27,6 +27,7 @@ pub fn step(run: &mut Run, now: Timestamp) -> Vec<Intent> {
     let mut intents = Vec::new();
     if run.ending.is_none() {
         intents.extend(match run.stage {
+            _ if run.is_landing => Some(Intent::Land),
             RunStage::Working | RunStage::Gating => advance(run, now),
             RunStage::Queued => None,
             RunStage::Salvaging => Some(Intent::Salvage),
@@ -69,6 +70,9 @@ fn advance(run: &mut Run, now: Timestamp) -> Option<Intent> {
         return None;
     }
     send_back::adopt_resolution(run);
+    if !run.has_passed() {
+        send_back::stop_sharing_gate(run);
+    }
     if !run.lands_as_is {
         questions::deliver_answers(run);
         if failed.is_empty() {
@@ -110,6 +114,7 @@ fn advance(run: &mut Run, now: Timestamp) -> Option<Intent> {
     }
     if !is_busy && !waiting::stop_for_person(run) && run.has_passed() {
         if run.goal == Goal::Land {
+            run.is_landing = true;
             return Some(Intent::Land);
         }
         run.end(RunStatus::Passed, run.unaccepted_check_changes());

@@ -148,7 +148,7 @@ pub struct CommitOptions {
     /// Land one ordinary commit instead of a merge of the agents' commits.
     #[arg(long)]
     pub squash: bool,
-    /// What lands: a merge of the agents' commits, or a straight line with one commit for the task or for each agent [default: merge].
+    /// What lands: a merge of the agents' commits, or a straight line with one commit for the task or for each agent [default: merge; in the queue, task].
     #[arg(long, value_name = "merge|task|agent", conflicts_with = "squash")]
     #[schemars(extend("x-unlisted" = true))]
     pub history: Option<History>,

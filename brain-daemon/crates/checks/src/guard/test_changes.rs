@@ -70,6 +70,8 @@ pub fn changed_tests(base: &Tree, result: &Tree, is_exempt: impl Fn(&str) -> boo
             let new_text = &after[new_range.clone()];
             if count(syntax.skip, new_text) > count(syntax.skip, old_text)
                 || (skips_others && count(syntax.skip_others, new_text) == 0)
+                || (is_in_plain_class(&after, new_range.start)
+                    && !is_in_plain_class(&before, span.range.start))
             {
                 changes.skipped.push(test(span.name));
             } else if old_text != new_text {
@@ -273,6 +275,22 @@ fn skipped_by_class<'a>(syntax: &TestSyntax, before: &str, after: &str, spans: &
         at += line.len();
     }
     names
+}
+
+/// Whether the test at `start` is in a Python class that pytest does not collect, for its name.
+fn is_in_plain_class(text: &str, start: usize) -> bool {
+    let outer = text[..start].lines().rev().find(|line| line.starts_with(char::is_alphabetic));
+    indentation(&text[start..]) > 0
+        && outer.is_some_and(|line| {
+            regex(r"^class \w+(\(\))?:").is_match(line) && !line.starts_with("class Test")
+        })
+}
+
+#[test]
+fn a_class_that_loses_its_prefix_loses_its_tests() {
+    let is_lost =
+        |class: &str| is_in_plain_class(&format!("{class}\n    def test_a(self): pass\n"), class.len() + 1);
+    assert_eq!(["class XLru:", "class TestLru:", "class Lru(TestCase):"].map(is_lost), [true, false, false]);
 }
 
 pub(super) fn indentation(line: &str) -> usize {

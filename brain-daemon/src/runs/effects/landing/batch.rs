@@ -59,7 +59,7 @@ pub async fn join(context: &RunContext, run: &Run, queued: &Queued, change: &Cha
     }
 }
 
-fn line_of(target: &LandingTarget) -> String {
+pub fn line_of(target: &LandingTarget) -> String {
     let RunSettings {
         gate,
         tests,
@@ -222,6 +222,9 @@ impl Batch<'_> {
         if let Some(error) = gate.fatal {
             return Err(error);
         }
+        if !gate.passed() {
+            self.context.app.landing_lines.record_failure(&self.own.line, tree);
+        }
         if !gate.passed() || gate.weakening.changed_checks.is_some() {
             return Ok(Err(gate.errors()));
         }
@@ -246,6 +249,9 @@ impl Batch<'_> {
         let mut found =
             Findings { verified: Some(gate.verified()), notes: gate.notes, ..Findings::default() };
         found.gates.extend(Some(report).filter(|report| !report.checks.is_empty()));
+        if let Some((_, tree)) = chain.last() {
+            context.app.landing_lines.note_if_flaky(&self.own.line, tree, &mut found);
+        }
         if found.gates.is_empty() {
             found.notes.push(crate::runs::effects::integrate::nothing_checked(&self.own.target.settings));
         } else if chain.len() > 1 {

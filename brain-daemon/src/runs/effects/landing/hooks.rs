@@ -79,7 +79,7 @@ fn rejection(
     let author = author.filter(|_| failure.has_run && send_back::is_possible(run));
     let said = text::headline(&failure.output, 200);
     let mut landed = Landed::refused(Error::conflict(format!(
-        "the `{hook}` hook {}: {said} (see {}; --no-hooks skips the hooks)",
+        "the `{hook}` hook {}: {said} (see {}; `land --no-hooks` skips the hooks)",
         failure.end,
         failure.log.display()
     )));

@@ -4,12 +4,15 @@
 use super::result::Findings;
 use super::single::{Change, MAX_TRIES};
 use crate::runs::state::{Landing, LandingTarget};
+use brain_git::TreeId;
 use brain_support::{KeyedLock, lock};
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::sync::watch;
+
+const MAX_FAILURES_KEPT: usize = 1000;
 
 #[derive(Default)]
 pub struct Lines {
@@ -17,6 +20,8 @@ pub struct Lines {
     pub(super) lead: KeyedLock<String>,
     /// How long each line's last gate took.
     gate_times: Mutex<HashMap<String, Duration>>,
+    /// The latest trees that failed in a batch, each with its line.
+    failures: Mutex<VecDeque<(String, TreeId)>>,
 }
 
 pub(super) struct Ticket {
@@ -89,6 +94,20 @@ impl Lines {
             .subscribe()
             .wait_for(|tickets| tickets.iter().filter(is_ready).count() >= count)
             .await;
+    }
+
+    pub(super) fn record_failure(&self, line: &str, tree: &TreeId) {
+        let mut failures = lock(&self.failures);
+        failures.push_front((line.to_owned(), tree.clone()));
+        failures.truncate(MAX_FAILURES_KEPT);
+    }
+
+    /// A batch does not try a failed check again, so a later pass is what shows that it is flaky.
+    pub(super) fn note_if_flaky(&self, line: &str, passed: &TreeId, found: &mut Findings) {
+        if lock(&self.failures).iter().any(|(other, tree)| other == line && tree == passed) {
+            found.verified = Some(false);
+            found.notes.push("A check is flaky: it failed and then passed on the same tree, so the result is not verified.".into());
+        }
     }
 
     pub(super) fn gate_time(&self, line: &str) -> Duration {

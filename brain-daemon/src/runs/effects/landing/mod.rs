@@ -23,7 +23,7 @@ mod single;
 pub use commits::{Commits, message};
 pub use line::Lines;
 pub use result::{Findings, Landed};
-pub use send_back::ConflictTurns;
+pub use send_back::{ConflictTurns, catch_up};
 pub use single::{Change, land, lock_checkout};
 
 use super::run_branch;
@@ -78,6 +78,10 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
     if run.runs_hooks() && (!target.origin.uncommitted || as_commits.is_some()) && !has_landed {
         match interruptible(hooks::run(context, run, &mut change.commits)).await? {
             Ok(note) => notes.extend(note),
+            // The run is about to wait for a person as one that has passed.
+            Err(rejected) if rejected.send_back.is_none() && run.awaits_shared_gate() => {
+                return own_gate(context, run, false).await;
+            }
             Err(rejected) => return Ok(*rejected),
         }
     }
@@ -85,7 +89,7 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
         None if let Some(queued) = run.queued.as_ref().filter(|_| !has_landed && !run.settings.pr) => {
             from_queue(context, run, queued, &change).await?
         }
-        None => land(context, &target, &change).await,
+        None => land_alone(context, run, &change).await,
         Some(as_commits) => match land(context, &as_commits, &change).await {
             Landed { obstacle: Some(_), .. } => {
                 notes.push("It does not pass without your untracked files, so it is not committed.".into());
@@ -107,20 +111,29 @@ async fn from_queue(context: &RunContext, run: &Run, queued: &Queued, change: &C
         true => Decision::Alone,
         false => batch::join(context, run, queued, change).await?,
     };
-    Ok(match decision {
-        Decision::Landed(landing, found) => Landed { found: *found, ..Landed::from(Ok(landing)) },
+    match decision {
+        Decision::Landed(landing, found) => Ok(Landed { found: *found, ..Landed::from(Ok(landing)) }),
         _ if !run.awaits_shared_gate() || intent::has_reached_branch(context, &target).await? => {
-            // If it is not there after all, nothing may land without a gate.
-            let change = Change { must_gate: change.must_gate || run.awaits_shared_gate(), ..change.clone() };
-            land(context, &target, &change).await
+            Ok(land_alone(context, run, change).await)
         }
-        decision => {
-            let work =
-                interruptible(send_back::own_gate(context, run, matches!(decision, Decision::Culprit)))
-                    .await?;
-            Landed { send_back: Some(work), ..Landed::refused(Error::internal("it has not been gated")) }
-        }
-    })
+        decision => own_gate(context, run, matches!(decision, Decision::Culprit)).await,
+    }
+}
+
+async fn land_alone(context: &RunContext, run: &Run, change: &Change) -> Landed {
+    let change = Change { must_gate: change.must_gate || run.awaits_shared_gate(), ..change.clone() };
+    let mut landed = land(context, &run.target(), &change).await;
+    if let (Ok(landing), Some(_)) = (&landed.outcome, &run.queued)
+        && let Ok(tree) = context.git.tree_of(&landing.after).await
+    {
+        context.app.landing_lines.note_if_flaky(&batch::line_of(&run.target()), &tree, &mut landed.found);
+    }
+    landed
+}
+
+async fn own_gate(context: &RunContext, run: &Run, has_failed: bool) -> Result<Landed> {
+    let work = interruptible(send_back::own_gate(context, run, has_failed)).await?;
+    Ok(Landed { send_back: Some(work), ..Landed::refused(Error::internal("it has not been gated")) })
 }
 
 /// The target for a run that began with uncommitted changes and can land as commits all the same:

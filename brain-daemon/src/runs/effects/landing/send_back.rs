@@ -5,7 +5,7 @@ use crate::gate::Rules;
 use crate::merging::{self, Outcome, Sides};
 use crate::runs::effects::conflicts;
 use crate::runs::state::send_back::{self, NewBase, SendBack};
-use crate::runs::state::{Delta, Run};
+use crate::runs::state::{AgentState, Delta, Run};
 use crate::runs::target;
 use crate::workspace::RunContext;
 use brain_git::{CommitId, Git, interruptible};
@@ -14,6 +14,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use tokio::sync::watch;
 
+const MERGE_MESSAGE: &str = "Merge with the branch's new commits";
 const MAX_COMMITS_SHOWN: &str = "--max-count=20";
 
 /// The conflicted files that each run's agent is resolving. Runs that conflict in one file take turns,
@@ -129,9 +130,46 @@ pub(super) async fn own_gate(context: &RunContext, run: &Run, has_failed: bool) 
     Ok(SendBack::OwnGate { base, commit: run.head.clone(), has_failed })
 }
 
+/// The user may have committed just what a waiting agent needs. If that does not merge cleanly with
+/// all the work, it is left for the landing.
+pub async fn catch_up(context: &RunContext, run: &mut Run) -> Result<()> {
+    let (git, target) = (&context.git, run.target());
+    let has_worktrees = !run.settings.shared && !run.origin.uncommitted && run.last_passed.is_none();
+    let is_waiting =
+        run.stopped_for_person && run.batch.is_none() && (0..run.members.len()).any(|index| run.waits(index));
+    let is_at_rest = run.members.iter().all(|member| member.is_done() || member.state == AgentState::Waiting);
+    let Some(branch) = target.origin.branch.as_deref().filter(|_| has_worktrees && is_waiting && is_at_rest)
+    else {
+        return Ok(());
+    };
+    let Some(tip) = git.resolve(branch).await?.filter(|tip| *tip != run.origin.base) else { return Ok(()) };
+    let (base, merger) =
+        (new_base(git, run, &tip).await?, target::merger(context, &target, Rules::default()));
+    let merge = async |work: &CommitId| -> Result<Option<CommitId>> {
+        let draft = merger.draft(Sides::of(git, &base.commit, work).await?).await?;
+        if !draft.is_clean() {
+            return Ok(None);
+        }
+        if git.is_ancestor(work, &base.commit).await? {
+            return Ok(Some(base.commit.clone()));
+        }
+        git.commit(&draft.tree, &[work, &base.commit], "Agents", MERGE_MESSAGE).await.map(Some)
+    };
+    let Some(head) = merge(&run.head).await? else { return Ok(()) };
+    let mut tips = Vec::new();
+    for (index, member) in run.members.iter().enumerate().filter(|(_, member)| !member.accepted) {
+        let Some(tip) = &member.tip else { continue };
+        let Some(tip) = merge(tip).await? else { return Ok(()) };
+        git.set_refs(&[(&run.attempt_ref(member, format!("merged.{}", run.epoch)), &tip)]).await?;
+        tips.push((index, tip));
+    }
+    git.set_refs(&[(&format!("refs/brain/{}/merged.{}", run.id, run.epoch), &head)]).await?;
+    send_back::catch_up(run, base, head, tips);
+    Ok(())
+}
+
 async fn commit_merge(git: &Git, run: &Run, base: &NewBase, tree: &str) -> Result<CommitId> {
-    let commit =
-        git.commit(tree, &[&base.commit, &run.head], "Agents", "Merge with the branch's new commits").await?;
+    let commit = git.commit(tree, &[&base.commit, &run.head], "Agents", MERGE_MESSAGE).await?;
     git.set_refs(&[(&format!("refs/brain/{}/merged.{}", run.id, run.epoch), &commit)]).await?;
     Ok(commit)
 }

@@ -46,7 +46,7 @@ pub struct Conflict<'a> {
 pub fn conflict(conflict: &Conflict) -> String {
     let refusal = match conflict.was_refused {
         true => {
-            "Your last resolution was refused because it left conflict markers, so the merge has begun again. "
+            "Your last resolution was refused because it left conflict markers or undid changes that had merged cleanly, so the merge has begun again. "
         }
         false => "",
     };

@@ -9,7 +9,7 @@ const MAX_OUTPUT_BYTES: usize = 6000;
 pub fn moved_branch(run: &Run) -> String {
     match run.sent_back.as_ref().filter(|sent| !sent.log.is_empty()) {
         Some(sent) => quote_under(
-            "## The branch has moved\nIt gained these commits while you worked, and your folder now has them. Make your work fit them, and do not undo them. `git show` explains each.",
+            "## The branch has moved\nIt has gained these commits since your task began, and your folder now has them. Make your work fit them, and do not undo them. `git show` explains each.",
             &sent.log,
             usize::MAX,
         ),
