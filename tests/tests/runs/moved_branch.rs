@@ -86,7 +86,7 @@ fn runs_that_all_change_one_line_each_resolve_it_once() {
 
 #[test]
 fn a_resolution_that_undoes_what_had_merged_cleanly_is_refused() {
-    for undo in ["git reset -q --hard MERGE_HEAD", "git merge --abort"] {
+    for undo in ["git rm -qf users", "git merge --abort"] {
         let world = World::small();
         let body = format!(
             "if [ $WHY = task ]; then mark started; await go; echo mine > notes.txt; touch own
