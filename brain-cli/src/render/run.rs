@@ -177,6 +177,13 @@ fn describe(report: &RunReport, is_whole: bool) -> String {
     lines.push(verdict(report));
     lines.extend(report.hint.as_deref().map(strip_control));
     lines.extend(person::commands(report));
+    if let Some(pull) = &report.pull_request {
+        let (id, is_left) = (&report.id, pull.state == PullRequestState::Open && !pull.followed);
+        lines.extend((!pull.rounds.is_empty()).then(|| format!("Its rounds: {}.", list(&pull.rounds, 20))));
+        lines.extend(
+            is_left.then(|| format!("Brain does not follow it now. `brainctl resume {id}` goes on.")),
+        );
+    }
     if report.pull_request.is_some() && report.reason.is_none() {
         let needs = report.waiting_for.iter().filter(|item| item.agent.is_none());
         lines.extend(needs.map(|item| {

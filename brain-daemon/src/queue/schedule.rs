@@ -118,11 +118,15 @@ impl Queue {
 
     fn held_by(&self, parent: &Task, task: &Task) -> Option<Held> {
         let (held, id) = (parent.holds_up()?, &parent.run.id);
-        if parent.run.queued.is_none() || self.outside.iter().all(|other| other.run.id != *id) {
-            return Some(held);
-        }
+        let why = match &parent.pull_request {
+            Some(record) if record.state == PullRequestState::Closed => "whose pull request was closed",
+            None if parent.run.queued.is_some() && self.outside.iter().any(|other| other.run.id == *id) => {
+                "which was removed"
+            }
+            _ => return Some(held),
+        };
         Some(Held {
-            why: format!("waits for {id}, which was removed"),
+            why: format!("waits for {id}, {why}"),
             command: format!("brainctl queue release {}", task.run.id),
         })
     }

@@ -12,13 +12,19 @@ fn the_readmes_examples_run_with_a_scripted_agent() {
     for readme in ["README.md", "README.zh-CN.md"] {
         let world = World::with_files(&[
             ("test.sh", "ls *.made"),
+            ("TODO.md", "- [ ] Make it\n"),
             ("bench.sh", "echo ms: $((100 - 20 * $(ls *.made | wc -l)))"),
         ]);
         world
             .write(world.paths.config(), "[run]\nagent_cmd = 'echo $BRAIN_RUN > $BRAIN_SESSION_NAME.made'\n");
         // Building, testing and installing are what .ci/run does.
         let blocks = examples(readme, "sh").into_iter().filter(|block| !block.starts_with("cargo"));
-        let printed: String = blocks.map(|block| world.sh(&block)).collect();
+        // The `real_forge` suite has a tracker to take issues from.
+        let without_forge = |block: String| {
+            block.lines().filter(|line| !line.contains("--pr")).collect::<Vec<_>>().join("\n")
+        };
+        let printed: String = blocks.map(|block| world.sh(&without_forge(block))).collect();
+        assert!(printed.contains("1 landed"), "{printed}");
         assert!(
             printed.contains("+++ b/agent-1.made") && world.git(&["log", "--format=%s"]).contains("Undo")
         );
