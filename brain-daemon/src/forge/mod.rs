@@ -5,4 +5,4 @@ pub mod sessions;
 pub mod store;
 
 pub use remote::{Push, Remote};
-pub use store::{Problem, Record, Round, RoundKind};
+pub use store::{Answer, Problem, Record, Round, RoundKind};

@@ -37,8 +37,11 @@ pub struct Record {
     /// The commit that Brain last pushed.
     pub pushed: CommitId,
     pub pushed_at: Timestamp,
-    /// Whether that commit is verified, and its work is finished.
+    /// The gate's verdict on that commit.
     pub is_verified: bool,
+    /// Whether the work on the branch is finished, and no review has refused it.
+    #[serde(default)]
+    pub is_finished: bool,
     #[serde(flatten)]
     pub following: Following,
 }
@@ -48,8 +51,7 @@ pub struct Record {
 pub struct Following {
     /// The user has cancelled it.
     pub is_stopped: bool,
-    /// The keys of the comments, failures and conflicts that a round was started for.
-    pub handled: BTreeSet<String>,
+    pub answers: Vec<Answer>,
     /// The keys of the comments that Brain has posted.
     pub posted: BTreeSet<String>,
     pub rounds: Vec<RunId>,
@@ -60,6 +62,14 @@ pub struct Following {
     /// What the user allowed then.
     pub renewed_budget: Option<Budget>,
     pub problem: Option<Problem>,
+}
+
+/// What a round was started for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub round: RunId,
+    /// Of comments, failures or a conflict.
+    pub keys: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -101,7 +111,7 @@ impl Record {
     }
 
     pub fn check_address(&self, address: &Address) -> Result<()> {
-        if (&address.api, address.repository()) == (&self.address.api, self.address.repository()) {
+        if self.address.is_same_repository(address) {
             return Ok(());
         }
         Err(Error::conflict(format!("the remote no longer leads to the repository of {}", self.url))

@@ -5,13 +5,14 @@ use super::{prompt, rounds, rules};
 use crate::app::App;
 use crate::forge::sessions::Session;
 use crate::forge::{self, Record, Round, RoundKind};
+use crate::runs::pull_request::is_abandoned;
 use crate::runs::pull_request::start::fetch;
 use crate::runs::state::Run;
 use crate::runs::{self, control};
 use crate::store::Tx;
 use crate::workspace;
 use brain_forge::{Check, CheckState, Comment, Discussion, Forge, PullRequest, Readiness};
-use brain_proto::ops::RunStatus;
+use brain_proto::ops::{Reason, RunStatus};
 use brain_proto::{Code, Error, Result, RunId, Timestamp, text};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -92,16 +93,19 @@ impl Poller {
         }
         let discussion = forge.discussion(pull.number).await?;
         let replies = Replies { app, forge, record, pull: &pull, comments: &discussion.comments };
-        let mut current = Vec::new();
-        for run in runs.iter().cloned() {
-            if !is_outdated(&run, &pull) {
-                current.push(run);
-            } else if !run.is_set_aside {
-                control::cancel(app, &run.id).await?;
+        let is_outdated = |run: &Run| rounds::is_outdated(run, &pull.head);
+        // Nobody waits for word of a round that was only to merge the base.
+        let is_moot = |run: &&Run| is_outdated(run) && run.round() == Some(Reason::Conflict);
+        let reported: Vec<Run> = runs.iter().filter(|run| !is_moot(run)).cloned().collect();
+        replies.report_on(&reported).await?;
+        if let Some(run) = runs.iter().find(|run| is_outdated(run) && !is_abandoned(run)) {
+            if run.round().is_none() {
+                return Ok(Some(of_outdated_run(run, record)));
             }
+            // The next poll finds unanswered whatever it was started for.
+            return control::cancel(app, &run.id).await.map(|()| None);
         }
-        replies.report_on(&current).await?;
-        let last = current.iter().rfind(|run| run.landing.is_some() || !is_abandoned(run));
+        let last = runs.iter().rfind(|run| !is_abandoned(run));
         let last = last.ok_or_else(|| Error::not_found(format!("run {} cannot be read", record.run)))?;
         self.step(app, Look { replies, session, runs: &runs, last }, &discussion).await
     }
@@ -113,7 +117,9 @@ impl Poller {
         discussion: &Discussion,
     ) -> Result<Option<Stuck>> {
         let Replies { forge, record, pull, .. } = look.replies;
-        let is_new = |key: &String| !record.following.handled.contains(key);
+        let keys = rounds::keys(&record.following.answers, look.runs, &pull.head);
+        let is_new = |key: &String| !keys.answered.contains(key.as_str());
+        let is_cancelled = |key: &str| keys.cancelled.contains(key);
         let comments = self.requests(forge, discussion.comments.iter().filter(|it| is_new(&it.key))).await?;
         // Only a person's word takes further a run that did not get through.
         if look.last.landing.is_none() && (comments.is_empty() || look.last.round().is_none()) {
@@ -124,6 +130,9 @@ impl Poller {
         let failures: Vec<&Check> =
             failed.iter().copied().filter(|check| is_new(&rules::failure_key(&pull.head, check))).collect();
         if !comments.is_empty() {
+            if comments.iter().all(|comment| is_cancelled(&comment.key)) {
+                return Ok(Some(of_cancelled_round("a comment", record)));
+            }
             return self.answer(app, &look, &comments, &failures).await;
         }
 
@@ -136,10 +145,16 @@ impl Poller {
             || (standing == Standing::Behind && pull.readiness == Readiness::NeedsBase)
             || (standing == Standing::Behind && pull.readiness == Readiness::Ready && may_merge);
         if needs_base && is_new(&update_key) {
+            if is_cancelled(&update_key) {
+                return Ok(Some(of_cancelled_round("merging the base", record)));
+            }
             let task = format!("Merge {} into pull request #{}", record.base, pull.number);
             return self.begin(app, &look, RoundKind::Update, task, vec![update_key]).await;
         }
         if !failures.is_empty() {
+            if failures.iter().all(|check| is_cancelled(&rules::failure_key(&pull.head, check))) {
+                return Ok(Some(of_cancelled_round("a failed check", record)));
+            }
             return self.answer(app, &look, &[], &failures).await;
         }
         // The forge is asked afresh, since it would let an administrator's token break its rules.
@@ -159,7 +174,7 @@ impl Poller {
         }
         let text = match text::list(failed.iter().map(|check| text::headline(&check.name, 80)), 5) {
             _ if standing == Standing::InConflict => format!("it still conflicts with {}", record.base),
-            names if names.is_empty() => return Ok(None),
+            names if names.is_empty() => return Ok(of_stalled_checks(&checks, record)),
             names => format!("{} still failed after a round", text::strip_control(&names)),
         };
         let command = format!("brainctl run --continue {} \"TEXT\"", look.last.id);
@@ -331,13 +346,33 @@ fn of_failed_run(run: &Run) -> Option<Stuck> {
     Some(Stuck { text, command: format!("brainctl resume {}", run.id), is_cap: false })
 }
 
-/// Whether it tried to merge the base into a tip that someone has since replaced.
-fn is_outdated(run: &Run, pull: &PullRequest) -> bool {
-    let updates = run.pull_request.as_ref().and_then(|target| target.updates.as_ref());
-    run.landing.is_none() && updates.is_some_and(|tip| *tip != pull.head)
+fn of_outdated_run(run: &Run, record: &Record) -> Stuck {
+    let text = format!(
+        "run {} cannot be pushed, since someone pushed to {} while it merged {}. Cancel it, which keeps its work on {}, and give its task again",
+        run.id,
+        record.branch,
+        record.base,
+        run.branch()
+    );
+    Stuck { text, command: format!("brainctl cancel {}", run.id), is_cap: false }
 }
 
-/// Whether the user has cancelled it, or a later run has taken over its work.
-fn is_abandoned(run: &Run) -> bool {
-    run.status() == RunStatus::Cancelled || run.is_set_aside
+fn of_cancelled_round(purpose: &str, record: &Record) -> Stuck {
+    let text = format!("the round for {purpose} was cancelled, and has pushed nothing");
+    Stuck { text, command: format!("brainctl resume {}", record.run), is_cap: false }
+}
+
+fn of_stalled_checks(checks: &[Check], record: &Record) -> Option<Stuck> {
+    let cause = |check: &Check| match check.state {
+        CheckState::Stalled(why) => {
+            Some(format!("{} {why}", text::headline(&text::strip_control(&check.name), 80)))
+        }
+        _ => None,
+    };
+    let causes = text::list(checks.iter().filter_map(cause), 5);
+    (!causes.is_empty()).then(|| Stuck {
+        text: format!("its checks cannot pass until this is settled: {causes}"),
+        command: format!("brainctl resume {}", record.run),
+        is_cap: false,
+    })
 }

@@ -5,23 +5,48 @@ use super::rules::Used;
 use crate::agents::identity;
 use crate::app::App;
 use crate::forge::sessions::Session;
-use crate::forge::{self, Record, Round};
+use crate::forge::{self, Answer, Record, Round};
+use crate::runs;
 use crate::runs::create::{self, InternalRunOptions};
+use crate::runs::pull_request::{is_dropped, runs_in};
 use crate::runs::state::Run;
-use crate::runs::{self, store};
 use brain_proto::Result;
 use brain_proto::ops::{PullRequestOptions, StartRun};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 /// All the runs for a pull request, the oldest first.
 pub async fn runs_of(app: &App, record: &Record) -> Result<Vec<Run>> {
     let id = record.run.clone();
-    let read = app.store.read(move |view| {
-        let mut runs = store::with_root(view, &store::load(view, &id)?.root_run_id)?;
-        runs.retain(|run| run.pull_request.as_ref().is_some_and(|target| target.first_run == id));
-        Ok(runs)
-    });
-    read.await
+    app.store.read(move |view| runs_in(view, &id)).await
+}
+
+/// Whether it tried to merge the base into a tip that `head` has since replaced. It can never be pushed.
+pub fn is_outdated(run: &Run, head: &str) -> bool {
+    let updates = run.pull_request.as_ref().and_then(|target| target.updates.as_ref());
+    run.landing.is_none() && updates.is_some_and(|tip| tip.as_str() != head)
+}
+
+/// The keys of the comments, failures and conflicts that rounds were started for.
+#[derive(Debug, Default, PartialEq)]
+pub struct Keys<'a> {
+    /// Their round was pushed, or may still be.
+    pub answered: HashSet<&'a str>,
+    /// The user cancelled their round, so they are unanswered, but start no other by themselves.
+    pub cancelled: HashSet<&'a str>,
+}
+
+pub fn keys<'a>(answers: &'a [Answer], runs: &[Run], head: &str) -> Keys<'a> {
+    let mut keys = Keys::default();
+    for answer in answers {
+        let own = answer.keys.iter().map(String::as_str);
+        match runs.iter().find(|run| run.id == answer.round && is_dropped(run, runs)) {
+            None => keys.answered.extend(own),
+            Some(run) if is_outdated(run, head) => {}
+            Some(_) => keys.cancelled.extend(own),
+        }
+    }
+    keys
 }
 
 pub fn used(record: &Record, runs: &[Run]) -> Used {
@@ -47,7 +72,7 @@ pub fn used(record: &Record, runs: &[Run]) -> Used {
 pub async fn decide(app: &App, record: &Record, round: Round, keys: Vec<String>) -> Result<()> {
     let id = record.run.clone();
     let store = move |record: &mut Record| {
-        record.following.handled.extend(keys);
+        record.following.answers.push(Answer { round: round.id.clone(), keys });
         record.following.starting = Some(round);
     };
     app.store.write(move |tx| forge::store::edit(tx, &id, store)).await.map(drop)
@@ -80,4 +105,31 @@ pub async fn start(app: &Arc<App>, session: &Session, record: &Record, round: &R
         runs::control::cancel(app, &started).await?;
     }
     Ok(())
+}
+
+#[test]
+fn a_key_is_answered_only_while_its_round_or_a_successor_can_be_pushed() {
+    let id = |name: &str| brain_proto::RunId::from(name.to_owned());
+    let run = |name: &str, continues: &str, is_set_aside: bool| Run {
+        id: id(name),
+        continues: Some(id(continues)),
+        is_set_aside,
+        ..Run::default()
+    };
+    let mut outdated = run("outdated", "first", true);
+    outdated.pull_request.get_or_insert_default().updates = Some("old".to_owned().into());
+    let runs = [
+        run("continued", "first", true),
+        run("live", "continued", false),
+        run("continued-in-vain", "first", true),
+        run("cancelled", "continued-in-vain", true),
+        outdated,
+    ];
+    let names = ["continued", "live", "continued-in-vain", "cancelled", "outdated", "starting"];
+    let answers = names.map(|name| Answer { round: id(name), keys: vec![name.to_owned()] });
+    let expected = Keys {
+        answered: HashSet::from(["continued", "live", "starting"]),
+        cancelled: HashSet::from(["continued-in-vain", "cancelled"]),
+    };
+    assert_eq!(keys(&answers, &runs, "new"), expected);
 }

@@ -85,6 +85,7 @@ pub fn may_merge(record: &Record, head: &str, checks: &[Check], seconds_since_pu
     let has_settled = seconds_since_push >= 2.0 * record.settings.poll_seconds;
     record.settings.auto_merge
         && record.is_verified
+        && record.is_finished
         && !record.is_draft
         && record.pushed == head
         && has_settled
@@ -102,7 +103,7 @@ mod tests {
         serde_json::from_value(json!({
             "run": "r", "room": "", "checkout": checkout, "settings": settings, "address": address, "number": 1,
             "url": "", "title": "", "state": "open", "is_draft": false, "branch": "b", "base": "main",
-            "pushed": "abc", "pushed_at": "2026-01-01", "is_verified": true,
+            "pushed": "abc", "pushed_at": "2026-01-01", "is_verified": true, "is_finished": true,
         }))
         .unwrap()
     }
@@ -153,6 +154,7 @@ mod tests {
         assert!(may_merge(&asked, "abc", &[], 120.0));
         assert!(!may_merge(&asked, "abc", &[], 119.0));
         assert!(!may_merge(&asked, "def", &[], 120.0));
+        assert!(!may_merge(&Record { is_finished: false, ..asked.clone() }, "abc", &[], 120.0));
         assert!(!may_merge(&Record { is_verified: false, ..asked }, "abc", &[], 120.0));
         assert!(!may_merge(&record(json!({})), "abc", &[], 120.0));
     }

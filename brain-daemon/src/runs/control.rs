@@ -174,6 +174,7 @@ impl Task for CancelRun {
             && let Some(round) = pull_request::control::stop_following(app, record).await?
         {
             cancel(app, &round).await?;
+            wait_for_end(app, &round, MAX_WAIT_SECONDS).await?;
         }
         cancel(app, &id).await?;
         let report = wait_for_end(app, &id, MAX_WAIT_SECONDS).await?;

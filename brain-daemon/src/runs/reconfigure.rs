@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::config::run_options::RunOptions;
 use crate::workspace::{RunContext, sandbox};
 use brain_checks::Check;
+use brain_proto::ops::Budget;
 use brain_proto::{Environment, Result, text};
 use brain_runners::Runner;
 use std::sync::Arc;
@@ -72,6 +73,7 @@ impl Reconfiguration {
         flags: RunOptions,
         env: Environment,
     ) -> Result<(Reconfiguration, RunContext, IgnoreList)> {
+        let kept_budget = budget_of_round(run, &flags);
         let given = flags.over(given_options(run));
         let from_files = user_settings::read(app, run, &env).await?;
         let old = &run.settings;
@@ -86,6 +88,7 @@ impl Reconfiguration {
             pr: given.pr.unwrap_or(old.pr),
             ..RunSettings::resolve(given.clone().over(from_files.options), &run.origin.folder)?
         };
+        target.settings.budget = kept_budget.or(target.settings.budget);
         let why_no_sandbox = sandbox::choose_backend(&mut target.settings, &env).await?;
         let mut context = target::open_context(app, &target, env)?;
         // Unfinished agents are about to be given the runner that the settings name.
@@ -136,6 +139,12 @@ impl Reconfiguration {
     }
 }
 
+/// A round's budget is what its pull request had left. No file or earlier flag says that, so only a new
+/// `--budget` replaces it.
+fn budget_of_round(run: &Run, flags: &RunOptions) -> Option<Budget> {
+    if run.round().is_some() && flags.budget.is_none() { run.settings.budget } else { None }
+}
+
 fn may_change_runner(member: &RunAgent) -> bool {
     !member.accepted && !member.is_running()
 }
@@ -174,4 +183,16 @@ fn a_run_stored_by_0_1_0_keeps_its_values_and_takes_the_rest_from_the_files() {
     assert_eq!((settings.retries, settings.budget), (7, run.settings.budget));
     assert_eq!((settings.setup.as_deref(), settings.detect, settings.install), (Some("make"), false, true));
     assert!(!settings.lint);
+}
+
+#[test]
+fn a_round_keeps_its_budget_unless_it_is_given_another() {
+    let mut run = Run::default();
+    run.settings.budget = Some(Budget::Tokens(500));
+    let (plain, raised) =
+        (RunOptions::default(), RunOptions { budget: Some("9k".into()), ..RunOptions::default() });
+    assert_eq!(budget_of_round(&run, &plain), None);
+    run.pull_request.get_or_insert_default().round = Some(brain_proto::ops::Reason::Message);
+    assert_eq!(budget_of_round(&run, &plain), Some(Budget::Tokens(500)));
+    assert_eq!(budget_of_round(&run, &raised), None);
 }

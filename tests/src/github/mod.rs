@@ -97,7 +97,7 @@ pub struct Comment {
 pub struct Check {
     pub commit: String,
     pub name: &'static str,
-    /// `success`, `failure` or `pending`.
+    /// `success`, `failure` or `pending`, or for a job any other conclusion.
     pub state: &'static str,
     /// With a log it is a job of Actions, and without one a status.
     pub log: Option<&'static str>,

@@ -6,10 +6,10 @@ use brain_tests::runs::{agent, assert_note, script};
 use brain_tests::{World, wait_until};
 use serde_json::{Value, json};
 
-const ADDS_A_LINE: &str = "echo $WHY >>log.txt";
+pub const ADDS_A_LINE: &str = "echo $WHY >>log.txt";
 
 /// A world with one open pull request: its run's id and its branch.
-fn opened(settings: &str, script: &str) -> (World, GitHub, String, String) {
+pub fn opened(settings: &str, script: &str) -> (World, GitHub, String, String) {
     let mut world = World::small();
     let github = GitHub::serve(&mut world, settings);
     let report =
@@ -22,7 +22,7 @@ fn count(github: &GitHub, holds: impl Fn(&Value) -> bool) -> usize {
     github.state().exchanges.iter().filter(|exchange| holds(exchange)).count()
 }
 
-fn await_todo(world: &World, text: &str) -> Value {
+pub fn await_todo(world: &World, text: &str) -> Value {
     wait_until(text, || world.call("", "todo", json!({})).to_string().contains(text));
     world.call("", "todo", json!({}))[0].clone()
 }

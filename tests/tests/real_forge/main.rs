@@ -5,3 +5,4 @@ mod description;
 mod gitea;
 mod gitea_server;
 mod github;
+mod held_back;

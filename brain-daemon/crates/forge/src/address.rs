@@ -45,7 +45,7 @@ impl Address {
         let given = api.map(|api| given_api(api, &remote)).transpose()?;
         let site = given.as_ref().or(remote.site.as_ref()).ok_or_else(|| {
             Error::invalid("the remote is a folder, not a forge")
-                .hint("Under [forge] in brain.toml, name another `remote`, or give the forge's `api`.")
+                .hint("Name the forge's own remote as `remote` under [forge] in brain.toml.")
         })?;
         let host = site.host_str().unwrap_or_default();
         let kind = kind.or_else(|| kind_of(host)).ok_or_else(|| {
@@ -78,6 +78,10 @@ impl Address {
 
     pub fn repository(&self) -> String {
         format!("{}/{}", self.owner, self.name)
+    }
+
+    pub fn is_same_repository(&self, other: &Address) -> bool {
+        (&self.api, &self.owner, &self.name) == (&other.api, &other.owner, &other.name)
     }
 
     /// Whether `url` is a remote of some other repository.
@@ -122,23 +126,30 @@ fn given_api(text: &str, remote: &Remote) -> Result<Url> {
     if url.scheme() == "http" && !is_loopback(&url) && site.is_none_or(|site| site.scheme() != "http") {
         return Err(refuse("is not encrypted"));
     }
-    // A name without a dot is an alias from ssh's settings.
-    let own = site.and_then(Url::domain).filter(|host| remote.is_http || host.contains('.'));
-    let own = own.or(site.and_then(Url::host_str).filter(|_| remote.is_http));
     let host = url.host_str().unwrap_or_default();
-    let is_near = |own: &str| {
-        let parent = |host: &str| host.split_once('.').map(|(_, parent)| parent.to_owned());
-        // ssh often has a name of its own beside the forge's, or a suffix such as `-work`.
-        let is_ssh_name = own.starts_with(&format!("{}-", host.trim_start_matches("api.")))
-            || parent(own).is_some_and(|domain| {
-                domain.contains('.') && (domain == host || Some(&domain) == parent(host).as_ref())
-            });
-        host == own || host.strip_prefix("api.") == Some(own) || (!remote.is_http && is_ssh_name)
-    };
-    match own {
-        Some(own) if !is_near(own) => Err(refuse(&format!("is on {host}, but the remote is on {own}"))),
-        _ => Ok(url),
+    match site.and_then(Url::host_str) {
+        Some(own) if is_same_forge(host, own, remote.is_http) => Ok(url),
+        Some(own) if remote.is_http => Err(refuse(&format!("is on {host}, but the remote is on {own}"))),
+        Some(own) => Err(refuse(&format!("is on {host}, but the remote is on {own}")).hint(
+            "Put the forge's own host in the remote's URL. `git config url.git@ALIAS:.insteadOf git@HOST:` keeps an ssh alias in use.",
+        )),
+        None if is_loopback(&url) => Ok(url),
+        None => Err(refuse(&format!("is on {host}, but the remote is a folder"))
+            .hint("Name the forge's own remote as `remote` under [forge] in brain.toml.")),
     }
+}
+
+/// Whether an API on `host` belongs to a remote on `own`. An IP address or an ssh alias vouches only for itself.
+fn is_same_forge(host: &str, own: &str, is_http: bool) -> bool {
+    let pages = host.strip_prefix("api.").unwrap_or(host);
+    // ssh often has a suffix such as `-work`, or a name of its own beside the forge's.
+    let has_suffix = own.strip_prefix(pages).is_some_and(|rest| rest.starts_with('-') && !rest.contains('.'));
+    let is_beside = own.split_once('.').is_some_and(|(label, domain)| {
+        (label == "git" || label.contains("ssh"))
+            && domain.contains('.')
+            && (host == domain || host.split_once('.').is_some_and(|(_, parent)| parent == domain))
+    });
+    host == own || (pages.contains('.') && (pages == own || (!is_http && (has_suffix || is_beside))))
 }
 
 impl Remote {
@@ -225,7 +236,17 @@ mod tests {
     #[test]
     fn a_given_api_must_belong_to_the_remote() {
         for (url, api, is_accepted) in [
-            ("git@work:o/r", "https://api.github.com/", true),
+            ("git@work:o/r git@github.com:o/r", "https://api.github.com/", true),
+            ("git@192.0.2.1:o/r", "https://192.0.2.1:3000/api/v1", true),
+            ("git@gitea:o/r", "https://gitea:3000/api/v1", true),
+            ("git@work:o/r", "https://other.test", false),
+            ("git@test:o/r", "https://api.test", false),
+            ("git@192.0.2.1:o/r", "https://other.test", false),
+            ("git@192.0.2.1:o/r", "https://193.0.2.1", false),
+            ("ssh://git@[2001:db8::1]/o/r", "https://other.test", false),
+            ("git@git.test-acme.example:o/r", "https://git.test", false),
+            ("git@acme.co.test:o/r", "https://other.co.test", false),
+            ("/srv/o/r.git", "https://other.test", false),
             ("git@github.com-work:o/r", "https://api.github.com", true),
             ("git@ssh.acme.test:o/r", "https://git.acme.test:3000/api/v1", true),
             ("/srv/o/r.git", "http://127.0.0.1:3000/api/v1", true),

@@ -73,7 +73,10 @@ impl From<CheckRun> for Check {
             state: match run.conclusion.as_deref() {
                 Some("success" | "neutral" | "skipped") => CheckState::Passed,
                 Some("failure" | "timed_out") => CheckState::Failed,
-                _ => CheckState::Undecided,
+                Some("cancelled") => CheckState::Stalled("was cancelled"),
+                Some("action_required") => CheckState::Stalled("waits for someone to act on the forge"),
+                Some(_) => CheckState::Stalled("ended without a verdict"),
+                None => CheckState::Undecided,
             },
             summary: said.into_iter().flatten().collect::<Vec<_>>().join("\n"),
             url: run.html_url,
@@ -88,7 +91,7 @@ pub async fn check_runs(forge: &Forge, commit: &str) -> Result<Vec<Check>> {
         // A check that cannot be read has not passed.
         Err(error) if error.code == Code::Forbidden => Ok(vec![Check {
             name: "check runs".into(),
-            state: CheckState::Undecided,
+            state: CheckState::Stalled("cannot be read with this token"),
             summary: error.message,
             url: None,
             source: CheckSource::Status,

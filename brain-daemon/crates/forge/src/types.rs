@@ -63,8 +63,10 @@ pub struct Discussion {
 pub enum CheckState {
     Passed,
     Failed,
-    /// It is running, was cancelled, or cannot be read.
+    /// It is waiting or running.
     Undecided,
+    /// No verdict will come until a person acts. The words say why, and follow the check's name.
+    Stalled(&'static str),
 }
 
 #[derive(Debug, Clone)]

@@ -187,6 +187,7 @@ impl From<Status> for Check {
             state: match status.state.as_str() {
                 "success" | "skipped" => CheckState::Passed,
                 "failure" | "error" => CheckState::Failed,
+                "warning" => CheckState::Stalled("ended with a warning"),
                 _ => CheckState::Undecided,
             },
             summary: status.description.unwrap_or_default(),

@@ -1,6 +1,6 @@
 //! What `resume`, `land` and `cancel` mean for a run with a pull request.
 
-use super::{record_of, start};
+use super::{is_dropped, record_of, runs_in, start};
 use crate::app::App;
 use crate::config::project;
 use crate::config::run_options::{RunOptions, RunSettings};
@@ -49,7 +49,8 @@ pub async fn aim(app: &App, run: &mut Run, env: &Environment) -> Result<()> {
 }
 
 /// Follows the pull request again, with this environment and the present `[forge]`. Caps that are
-/// used up are renewed. The project's other pull requests get the environment too if they lack one.
+/// used up are renewed, and what cancelled rounds left unanswered is taken up. The project's other pull
+/// requests get the environment too if they lack one.
 pub async fn resume(app: &App, mut record: Record, flags: RunOptions, env: Environment) -> Result<()> {
     if record.state == PullRequestState::Merged {
         return Err(Error::conflict(format!("{} has been merged", record.url))
@@ -78,11 +79,15 @@ pub async fn resume(app: &App, mut record: Record, flags: RunOptions, env: Envir
             tx.wake(forge::store::topic(id));
         }
         tx.wake(forge::store::topic(&record.run));
+        let runs = runs_in(tx, &record.run)?;
         forge::store::edit(tx, &record.run, |stored| {
             stored.state = state;
             stored.settings = record.settings;
             let following = &mut stored.following;
             following.is_stopped = false;
+            following
+                .answers
+                .retain(|it| !runs.iter().any(|run| run.id == it.round && is_dropped(run, &runs)));
             if following.problem.take().is_some_and(|problem| problem.is_cap) || budget.is_some() {
                 following.uncounted_rounds = following.rounds.len();
                 following.renewed_budget = budget.or(following.renewed_budget);

@@ -36,6 +36,7 @@ pub async fn publish(context: &RunContext, run: &Run, target: &PullRequestTarget
     let published = async {
         let remote =
             Remote::find(&context.app, &run.origin, &run.settings.forge, &context.client_env).await?;
+        target.check_address(&remote.forge.address)?;
         let record = record_of(&context.app, run).await?;
         record.iter().try_for_each(|record| record.check_address(&remote.forge.address))?;
         let publisher = Publisher { context, run, target, remote, record };
@@ -134,10 +135,10 @@ impl Publisher<'_> {
         let (app, run) = (&self.context.app, self.run);
         let mut ended = Run { ended_at: Some(Timestamp::now()), ..run.clone() };
         arrived(landing.clone(), found.clone()).record(&mut ended);
-        let is_finished = !run.is_salvaged() && !run.members.iter().any(RunAgent::is_unfinished);
+        let is_complete = !run.is_salvaged() && !run.members.iter().any(RunAgent::is_unfinished);
         let (earlier, report) = app.store.read(move |view| reports_up_to(view, &ended)).await?;
-        let is_verified =
-            report.verified && is_finished && report.reviews.last().is_none_or(|it| it.approved);
+        let is_finished = is_complete && report.reviews.last().is_none_or(|it| it.approved);
+        let is_verified = report.verified;
         let opened = match &self.record {
             Some(record) => record.clone(),
             None => {
@@ -146,9 +147,9 @@ impl Publisher<'_> {
                     base: self.target.base.clone(),
                     title: self.title(&landing, earlier.first().unwrap_or(&report)).await?,
                     body: description::body(&earlier, &report, run.issue.as_ref()),
-                    is_draft: !is_verified,
+                    is_draft: !(is_verified && is_finished),
                 };
-                self.open(new).await.map_err(|error| {
+                self.open(new, is_finished).await.map_err(|error| {
                     let message = format!(
                         "{} is pushed, but has no pull request: {}",
                         self.target.branch, error.message
@@ -162,12 +163,14 @@ impl Publisher<'_> {
         sessions::keep(app, &opened.run, Session::open(app, &later, self.context.client_env.clone()).await?);
         let (pushed, has_changes) = (landing.after.clone(), run.has_changes());
         let settings = run.round().is_none().then(|| run.settings.forge.clone());
+        let target = self.target.clone();
         let save = move |tx: &mut crate::store::Tx| {
             let mut record = forge::store::load(tx, &opened.run)?.unwrap_or(opened);
             if has_changes {
                 record.pushed = pushed;
                 record.pushed_at = tx.now;
                 record.is_verified = is_verified;
+                record.is_finished = target.leaves_finished(record.is_finished, is_finished);
             }
             // The user's own run says how they want it followed from now on.
             if let Some(settings) = settings {
@@ -185,7 +188,7 @@ impl Publisher<'_> {
         Ok(arrived(landing, found))
     }
 
-    async fn open(&self, new: NewPullRequest) -> Result<Record> {
+    async fn open(&self, new: NewPullRequest, is_finished: bool) -> Result<Record> {
         let pull = self.patiently(|| self.remote.forge.open(&new)).await?;
         Ok(Record {
             run: self.target.first_run.clone(),
@@ -203,6 +206,7 @@ impl Publisher<'_> {
             pushed: pull.head.into(),
             pushed_at: Timestamp::now(),
             is_verified: false,
+            is_finished,
             following: Default::default(),
         })
     }

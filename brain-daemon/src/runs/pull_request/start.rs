@@ -43,6 +43,10 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
             .hint("Leave out --shared, or add --no-pr."));
     }
     let (remote, git) = (Remote::find(app, checkout, &settings.forge, env).await?, checkout.git(env)?);
+    let unlanded = earlier.filter(|earlier| earlier.landing.is_none() && !earlier.settings.shared);
+    if let Some(target) = unlanded.and_then(|unlanded| unlanded.pull_request.as_ref()) {
+        target.check_address(&remote.forge.address)?;
+    }
     // A queued task has the branch that was checked out when it was added.
     let branch = checkout.branch.clone().or(git.branch().await?);
     let record = match earlier {
@@ -55,7 +59,6 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
     if is_over && request.is_round {
         return Err(Error::conflict("the pull request is no longer open"));
     }
-    let unlanded = earlier.filter(|earlier| earlier.landing.is_none() && !earlier.settings.shared);
     let mut start = Start {
         target: PullRequestTarget::default(),
         origin: SourceCheckout { branch, uncommitted: false, ..checkout.clone() },
@@ -85,6 +88,7 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
             start.target = PullRequestTarget { first_run: id.clone(), base, ..Default::default() };
         }
     }
+    start.target.address = Some(remote.forge.address.clone());
     start.target.checked_out = git.resolve("HEAD").await?;
     if remote.shows_password {
         start.notes.push(format!(

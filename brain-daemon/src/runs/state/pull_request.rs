@@ -1,9 +1,10 @@
 //! What a run knows of the pull request that its work is for.
 
 use super::Run;
+use brain_forge::Address;
 use brain_git::CommitId;
-use brain_proto::RunId;
 use brain_proto::ops::Reason;
+use brain_proto::{Error, Result, RunId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 pub struct PullRequestTarget {
     /// The run under whose id the pull request is recorded. It may not be open yet.
     pub first_run: RunId,
+    /// Where the remote led before any agent started.
+    pub address: Option<Address>,
     /// On the remote.
     pub branch: String,
     pub base: String,
@@ -25,6 +28,24 @@ pub struct PullRequestTarget {
 impl PullRequestTarget {
     pub fn merge_message(&self) -> String {
         format!("Merge branch '{}' into {}", self.base, self.branch)
+    }
+
+    /// Agents can edit the remote's URL, and the token must not follow such an edit.
+    pub fn check_address(&self, now: &Address) -> Result<()> {
+        let Some(pinned) = self.address.as_ref().filter(|pinned| !pinned.is_same_repository(now)) else {
+            return Ok(());
+        };
+        let (host, repository) = (pinned.host(), pinned.repository());
+        Err(Error::conflict(format!(
+            "the remote no longer leads to {repository} on {host}, as it did when the run began"
+        ))
+        .hint("Restore its URL and [forge] in brain.toml, or start a new run."))
+    }
+
+    /// Whether the branch's work is finished and approved once this run is pushed. A round or a merge of
+    /// the base has a narrow task, so it says nothing of what an earlier run left undone.
+    pub fn leaves_finished(&self, was_finished: bool, is_run_finished: bool) -> bool {
+        is_run_finished && (was_finished || (self.round.is_none() && self.updates.is_none()))
     }
 }
 
@@ -60,5 +81,16 @@ impl Run {
 
     pub fn has_landed_in_checkout(&self) -> bool {
         self.landing.is_some() && self.pull_request.is_none()
+    }
+}
+
+#[test]
+fn only_the_users_own_follow_up_finishes_what_was_pushed_unfinished() {
+    let own = PullRequestTarget::default();
+    let repair = PullRequestTarget { round: Some(Reason::Repair), ..own.clone() };
+    let update = PullRequestTarget { updates: Some("abc".to_owned().into()), ..own.clone() };
+    for (target, finishes) in [(own, true), (repair, false), (update, false)] {
+        assert_eq!(target.leaves_finished(false, true), finishes);
+        assert!(target.leaves_finished(true, true) && !target.leaves_finished(true, false));
     }
 }
