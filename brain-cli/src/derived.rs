@@ -11,7 +11,10 @@ use serde_json::Value;
 use std::process::ExitCode;
 
 /// The commands that only group others.
-const GROUPS: [(&str, &str); 1] = [("hub", "Have agents compete on one task, and merge the best")];
+const GROUPS: [(&str, &str); 2] = [
+    ("hub", "Have agents compete on one task, and merge the best"),
+    ("view", "Print what the dashboard shows"),
+];
 
 fn derived() -> impl Iterator<Item = &'static Spec> {
     specs().iter().filter(|spec| !spec.traits.own_command)

@@ -24,4 +24,5 @@ pub mod serve;
 mod tests;
 mod todo;
 pub mod tournaments;
+mod views;
 pub mod workspace;

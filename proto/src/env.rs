@@ -78,6 +78,13 @@ impl Environment {
         Environment(std::env::vars_os().filter_map(text).collect())
     }
 
+    /// The names of the model providers' keys that are set.
+    pub fn key_names(&self) -> Vec<String> {
+        let is_key =
+            |name: &str| ["_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN"].iter().any(|end| name.ends_with(end));
+        self.0.keys().filter(|name| is_key(name) && self.get(name).is_some()).cloned().collect()
+    }
+
     /// An empty value counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| is_set(value))

@@ -27,7 +27,8 @@ impl Ui {
             let done = context.client.call(&Unlisten {}).await?;
             return context.print(&done, |_| "The listener is closed, and its token is revoked.".into());
         }
-        let listening = context.client.call(&Listen { port: self.port }).await?;
+        let key_names = brain_proto::Environment::of_this_process().key_names();
+        let listening = context.client.call(&Listen { port: self.port, key_names }).await?;
         context.print(&listening, |listening| listening.url.clone())?;
         if context.json {
             return Ok(());

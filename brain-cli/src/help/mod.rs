@@ -16,7 +16,7 @@ const FIRST_STEPS: &str = "Examples:
 const GROUPS: [(&str, &[&str]); 5] = [
     ("Start", &["demo", "doctor", "init", "setup", "import"]),
     ("Run", &["run", "queue", "hub", "attach", "wait", "answer", "dm", "cancel", "resume", "land", "undo"]),
-    ("Inspect", &["todo", "ui", "watch", "runs", "show", "logs", "diff", "agents", "rooms"]),
+    ("Inspect", &["todo", "ui", "watch", "runs", "show", "logs", "diff", "view", "agents", "rooms"]),
     ("Memory", &["remember", "recall", "forget", "memory"]),
     ("Maintenance", &["daemon", "gc", "prune", "backup", "schema", "completions", "man"]),
 ];

@@ -149,6 +149,11 @@ fn describe(report: &RunReport, is_whole: bool) -> String {
     lines.extend(person::sections(report, is_whole));
     if let Some(last) = report.gates.last().filter(|last| !last.passed && !report.landed) {
         lines.push(with_errors(if last.conflict { "Conflicts left" } else { "Errors left" }, last));
+        let failed = last.checks.iter().filter(|check| is_whole && check.outcome != CheckOutcome::Clean);
+        lines.extend(failed.filter_map(|check| {
+            let (name, log) = (headline(&check.name, 60), check.log.as_ref()?.display());
+            Some(style::faint(&strip_control(&format!("  The whole log of {name} is {log}"))))
+        }));
     }
     if !report.auto_merged.is_empty() {
         let (files, id) = (strip_control(&list(&report.auto_merged, 8)), &report.id);

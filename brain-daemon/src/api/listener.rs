@@ -16,6 +16,9 @@ use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio::sync::{Mutex, watch};
 
+/// How long open streams get to carry the news that the listener closes.
+const FAREWELL: std::time::Duration = std::time::Duration::from_millis(250);
+
 /// `[listener]` in `config.toml`.
 #[derive(Default, Deserialize, JsonSchema)]
 struct ListenerSettings {
@@ -38,6 +41,14 @@ pub struct Open {
 pub struct Listener {
     current: watch::Sender<Option<Arc<Open>>>,
     changing: Mutex<()>,
+    pub last_shell: std::sync::Mutex<Shell>,
+}
+
+/// Where `brainctl ui` was run.
+#[derive(Clone, Default)]
+pub struct Shell {
+    pub project: Option<String>,
+    pub key_names: Vec<String>,
 }
 
 /// Subscribes to the current listener, which is `None` while it is closed.
@@ -109,8 +120,10 @@ fn saved(app: &App) -> Option<Access> {
 }
 
 impl Task for Listen {
-    async fn run(self, app: &Arc<App>, _: Caller) -> Result<Listening> {
+    async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Listening> {
         let Access { port, token } = open(app, self.port).await?;
+        let shell = Shell { project: Some(caller.room.to_string()), key_names: self.key_names };
+        *brain_support::lock(&app.listener.last_shell) = shell;
         Ok(Listening { url: format!("http://127.0.0.1:{port}/?token={token}"), port, token })
     }
 }
@@ -119,6 +132,12 @@ impl Task for Unlisten {
     async fn run(self, app: &Arc<App>, _: Caller) -> Result<Done> {
         let listener = &app.listener;
         let _guard = listener.changing.lock().await;
+        // Closing cuts every stream, and an open dashboard could not tell that from a stopped daemon.
+        if listener.current.borrow().is_some()
+            && app.store.write(|tx| tx.emit("", "listener.closed", serde_json::json!({}))).await.is_ok()
+        {
+            tokio::time::sleep(FAREWELL).await;
+        }
         listener.current.send_replace(None);
         files::remove(&file(app))?;
         Ok(DONE)

@@ -8,7 +8,7 @@ use crate::agents;
 use crate::agents::address::{self, Address};
 use crate::agents::identity::{PERSON, person_id};
 use crate::handler::limits::{self, TEXT_BYTES, Window, check_text};
-use crate::handler::{Caller, Read, Wait, WaitAttempt, Write};
+use crate::handler::{Caller, Read, Wait, WaitAttempt};
 use crate::store::{Cost, Tx, View};
 use brain_proto::ops::{Delivery, DirectMessage, Dm, DmSent, Dms, Inbox, Post};
 use brain_proto::text::clip;
@@ -129,30 +129,29 @@ fn send(tx: &mut Tx, from: (&str, &str), to: &Address, content: &str) -> Result<
     Ok(id)
 }
 
-impl Write for Dm {
-    const COST: Cost = Cost::Brief;
-
-    fn run(self, tx: &mut Tx, caller: &Caller) -> Result<DmSent> {
-        check_text("content", &self.content)?;
-        let to = address::resolve(tx, caller, &self.to)?;
-        // Qualify the sender's name, since an agent in the recipient's run may have the same one.
-        let from = match caller.run.is_empty() || to.run.is_empty() || caller.run == to.run {
-            true => caller.name.clone(),
-            false => format!("{}/{}", caller.run, caller.name),
-        };
-        let message_id = send(tx, (&caller.id, &from), &to, &self.content)?;
-        if to.name == PERSON {
-            // The sender's run shows the message, and notifies the user.
-            agents::wake_run(tx, &caller.run);
-        }
-        let reason = if to.retired {
-            Some(format!("{} will not read it: run {} has ended.", to.name, to.run))
-        } else {
-            (to.gone && to.run.is_empty())
-                .then(|| format!("{} has left; it will get this message if it returns.", to.name))
-        };
-        Ok(DmSent { ok: !to.retired, to: to.id.into(), message_id, delivered: !to.retired, reason })
+/// Sends a message from the caller, and also returns its recipient.
+pub fn send_direct(tx: &mut Tx, caller: &Caller, dm: &Dm) -> Result<(DmSent, Address)> {
+    check_text("content", &dm.content)?;
+    let to = address::resolve(tx, caller, &dm.to)?;
+    // Qualify the sender's name, since an agent in the recipient's run may have the same one.
+    let from = match caller.run.is_empty() || to.run.is_empty() || caller.run == to.run {
+        true => caller.name.clone(),
+        false => format!("{}/{}", caller.run, caller.name),
+    };
+    let message_id = send(tx, (&caller.id, &from), &to, &dm.content)?;
+    if to.name == PERSON {
+        // The sender's run shows the message, and notifies the user.
+        agents::wake_run(tx, &caller.run);
     }
+    let reason = if to.retired {
+        Some(format!("{} will not read it: run {} has ended.", to.name, to.run))
+    } else {
+        (to.gone && to.run.is_empty())
+            .then(|| format!("{} has left; it will get this message if it returns.", to.name))
+    };
+    let state = Some(if to.retired { Delivery::Undelivered } else { Delivery::Unread });
+    let (ok, to_name) = (!to.retired, to.name.clone());
+    Ok((DmSent { ok, to: to.id.to_string(), message_id, delivered: ok, state, to_name, reason }, to))
 }
 
 impl Wait for Inbox {

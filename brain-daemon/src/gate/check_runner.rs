@@ -402,7 +402,7 @@ fn write_log(
         }
     }
     for (title, path) in [("stdout", keeper.stdout()), ("stderr", keeper.stderr())] {
-        text.push_str(&format!("\n--- {title}\n{}", files::tail(&path, MAX_LOG_BYTES)));
+        text.push_str(&format!("\n--- {title}\n{}", files::marked_tail(&path, MAX_LOG_BYTES)));
         let _ = std::fs::remove_file(path);
     }
     if !rewritten.is_empty() {

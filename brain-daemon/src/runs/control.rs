@@ -264,7 +264,7 @@ fn refuse_agent(caller: &Caller, run: &Run) -> Result<()> {
     Ok(())
 }
 
-fn refuse_finished(run: &Run) -> Result<()> {
+pub fn refuse_finished(run: &Run) -> Result<()> {
     let has_error = run.ending.as_ref().is_some_and(|ending| ending.error.is_some());
     if run.landing.is_some() || run.is_salvaged() || (run.status() == RunStatus::Passed && !has_error) {
         return Err(Error::conflict(format!("run {} has nothing left to do", run.id))
@@ -287,7 +287,7 @@ fn retry_within_budget(run: &mut Run) -> Result<()> {
 
 impl Task for LandRun {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RunReport> {
-        let LandRun { run, passing, onto, commit, mut pull_request, env } = self;
+        let LandRun { run, passing, onto, commit, mut pull_request, reviewed, env } = self;
         pull_request.no_pr |= onto.is_some();
         let run = find_work(app, &caller.room, &run).await?;
         refuse_agent(&caller, &run)?;
@@ -299,7 +299,16 @@ impl Task for LandRun {
                 }
                 None => None,
             };
+            if let Some(reviewed) = &reviewed {
+                let origin = Run { onto: onto.clone(), ..run.clone() }.target().origin;
+                super::reviewed::refuse_moved_target(&origin.git(&env)?, &origin, reviewed).await?;
+            }
             let aim = move |run: &mut Run| {
+                if let Some(reviewed) = &reviewed {
+                    let work = run.result.as_ref().filter(|_| !run.is_salvaged()).unwrap_or(&run.head);
+                    super::reviewed::refuse_moved_work(Some(work), reviewed)?;
+                }
+                run.lands_only_reviewed = reviewed.is_some();
                 run.onto = onto;
                 aim_to_land(run, passing)
             };
@@ -316,7 +325,7 @@ impl Task for LandRun {
     }
 }
 
-fn aim_to_land(run: &mut Run, passing_part: bool) -> Result<()> {
+pub fn aim_to_land(run: &mut Run, passing_part: bool) -> Result<()> {
     let can_land_as_is = waiting::can_land_as_is(run);
     let has_passed = run.has_passed() || can_land_as_is;
     let id = run.id.clone();

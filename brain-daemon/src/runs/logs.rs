@@ -1,7 +1,7 @@
 //! `logs` and `diff`.
 
 use super::state::Run;
-use super::{find, find_work, keeper_of, live_context, unsaved_work};
+use super::{find, find_work, keeper_of, live_context, own_changes, reviewed, unsaved_work};
 use crate::app::App;
 use crate::handler::{Caller, Task};
 use brain_proto::ops::{AgentLog, DiffRun, Logs, RunDiff, RunLogs};
@@ -101,21 +101,16 @@ impl Task for DiffRun {
             run = unsaved_work::lock_and_save(app, &run.id, &context.env).await.unwrap_or(run);
         }
         let git = &context.git;
-        let result = run.result.as_deref().unwrap_or(&run.head);
         let diff = match &self.agent {
             None if self.auto_merged => crate::merging::patches(&context, &run.auto_merged).await?,
             Some(_) if self.auto_merged => {
                 return Err(Error::invalid("a settled conflict belongs to no one agent")
                     .hint("Give --auto-merged or an agent, not both."));
             }
-            None => git.patch(&run.start, result, 3, &[]).await?,
+            None => git.patch(&run.start, &reviewed::work_of(git, &run).await?, 3, &[]).await?,
             Some(name) => {
-                let member = &run.members[run.member_named(name)?];
-                let files: Vec<String> = member.files.iter().take(2000).cloned().collect();
-                match member.last_saved() {
-                    Some(saved) if !files.is_empty() => git.patch(&run.start, saved, 3, &files).await?,
-                    _ => String::new(),
-                }
+                let (from, to) = own_changes::of(git, &run, &run.members[run.member_named(name)?]).await?;
+                git.patch(&from, &to, 3, &[]).await?
             }
         };
         Ok(RunDiff { truncated: diff.len() > MAX_REPLY_BYTES, diff: text::clip(&diff, MAX_REPLY_BYTES) })

@@ -4,13 +4,34 @@ use super::state::questions::Delivery;
 use super::state::{Run, attempt, prompt};
 use crate::agents::identity::person_id;
 use crate::coordination::{messages, user_messages};
-use crate::store::{Tx, View};
-use brain_proto::ops::{DirectMessage, MessageToUser, Reason};
+use crate::handler::{Caller, Write};
+use crate::store::{Cost, Tx, View};
+use brain_proto::ops::{DirectMessage, Dm, DmSent, MessageToUser, Reason};
 use brain_proto::{AgentId, Result, RunId, text};
 
 /// More than these stay only in the user's inbox, so that an agent cannot flood `notify`.
 const MAX_MESSAGES_TO_USER: usize = 100;
 const MAX_MESSAGE_BYTES: usize = 4000;
+
+impl Write for Dm {
+    const COST: Cost = Cost::Brief;
+
+    fn run(self, tx: &mut Tx, caller: &Caller) -> Result<DmSent> {
+        let (mut sent, to) = messages::send_direct(tx, caller, &self)?;
+        if to.gone
+            && !to.retired
+            && !to.run.is_empty()
+            && let Ok(run) = super::store::load(tx, &to.run)
+            && let Some(member) = run.members.iter().rfind(|member| member.id == to.id)
+            && let Some(why) = attempt::why_messages_wait(&run, member)
+        {
+            sent.delivered = false;
+            sent.reason =
+                Some(format!("{} has finished, and is not started again for this: {why}.", to.name));
+        }
+        Ok(sent)
+    }
+}
 
 pub fn exchange(tx: &mut Tx, run: &mut Run) -> Result<()> {
     send_answers(tx, run)?;

@@ -24,12 +24,12 @@ use brain_proto::{Result, text};
 use state::Tournament;
 
 /// The id of the tournament that a caller means by `given`.
-async fn find(app: &App, caller: &Caller, given: Option<String>) -> Result<String> {
+pub async fn find(app: &App, caller: &Caller, given: Option<String>) -> Result<String> {
     let room = caller.room.clone();
     app.store.read(move |view| store::find(view, &room, &given)).await
 }
 
-async fn load(app: &App, id: &str) -> Result<Tournament> {
+pub async fn load(app: &App, id: &str) -> Result<Tournament> {
     let id = id.to_owned();
     app.store.read(move |view| store::load(view, &id)).await
 }

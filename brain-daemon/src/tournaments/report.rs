@@ -21,6 +21,7 @@ pub fn report(view: &View, tournament: &Tournament) -> Result<HubReport> {
     let baseline_samples = tournament.rounds[0].baseline();
     let round = |round: &Round| HubRound {
         baseline: median(&round.baseline()),
+        baseline_samples: round.baseline(),
         winner: round.winner.map(|winner| tournament.attempts[winner].name()),
         value: round.winner.and_then(|_| round.ranking.first()?.value),
     };

@@ -6,6 +6,7 @@ use super::{driver, find, status};
 use crate::app::App;
 use crate::handler::{Caller, Task};
 use crate::runs::create::caps;
+use crate::runs::reviewed;
 use crate::store::Tx;
 use crate::workspace::environment;
 use brain_proto::ops::{HubCancel, HubEval, HubInit, HubMerge, HubReport, HubRun, HubSpawn};
@@ -66,8 +67,19 @@ impl Task for HubEval {
 
 impl Task for HubMerge {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<HubReport> {
-        ask(app, (&caller, self.id, self.env), WAIT_SECONDS, move |tournament, _| {
-            tournament.merge(self.agent.as_deref())
+        let id = find(app, &caller, self.id).await?;
+        if let Some(seen) = &self.reviewed
+            && let tournament = super::load(app, &id).await?
+            && !tournament.is_merged()
+        {
+            let (origin, env) =
+                (&tournament.target.origin, environment::for_agents_of(&caller, self.env.clone()).await);
+            reviewed::refuse_moved_target(&origin.git(&env)?, origin, seen).await?;
+        }
+        ask(app, (&caller, Some(id), self.env), WAIT_SECONDS, move |tournament, _| {
+            tournament.merge(self.agent.as_deref())?;
+            let chosen = tournament.chosen_commit().map(|commit| commit.as_str());
+            self.reviewed.map_or(Ok(()), |seen| reviewed::refuse_moved_work(chosen, &seen))
         })
         .await
     }

@@ -15,11 +15,14 @@ macro_rules! listener_table {
 
 /// Open the loopback listener if it is closed, and return its address.
 ///
-/// It stays open until `unlisten`, even across restarts of the daemon.
+/// It stays open until `unlisten`, even across restarts of the daemon. The dashboard opens at the caller's room.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Listen {
     /// Move it to this port.
     pub port: Option<u16>,
+    /// The names of the keys in the caller's shell, so that the dashboard can say which the daemon lacks.
+    #[serde(default)]
+    pub key_names: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

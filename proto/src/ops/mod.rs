@@ -10,6 +10,7 @@ mod queue;
 mod rooms;
 mod runs;
 mod tournaments;
+mod views;
 
 pub use coordination::*;
 pub use daemon::*;
@@ -20,6 +21,7 @@ pub use queue::*;
 pub use rooms::*;
 pub use runs::*;
 pub use tournaments::*;
+pub use views::*;
 
 #[macro_export]
 macro_rules! each_table {
@@ -30,6 +32,7 @@ macro_rules! each_table {
         $crate::queue_table!($then);
         $crate::tournaments_table!($then);
         $crate::rooms_table!($then);
+        $crate::views_table!($then);
         $crate::listener_table!($then);
         $crate::init_table!($then);
         $crate::daemon_table!($then);

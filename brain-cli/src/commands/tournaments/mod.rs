@@ -117,8 +117,11 @@ async fn run(context: &Context, request: HubRun) -> Result<ExitCode> {
     report.notes.iter().for_each(|note| render::note(&text::strip_control(note)));
     let Some(agent) = ask(&report, winner).await? else { return print(context, &report, 0) };
     let shown = report.notes;
-    let report =
-        merge(context, HubMerge { id: Some(report.id), agent: Some(agent), env: request.env }).await?;
+    let report = merge(
+        context,
+        HubMerge { id: Some(report.id), agent: Some(agent), env: request.env, reviewed: None },
+    )
+    .await?;
     context
         .print(&report, |report| tournaments::outcome(report, &shown))
         .map(|()| ExitCode::from(report.exit_code()))

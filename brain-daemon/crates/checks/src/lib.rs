@@ -35,7 +35,7 @@ mod xml;
 
 pub use check::{Check, Kind};
 pub use detection::{Detection, detect, installs};
-pub use diagnostics::failure_excerpt;
+pub use diagnostics::{failure_excerpt, looks_like_failure};
 pub use install::{Install, SetupCommand, is_network_failure};
 pub use language::Language;
 pub use languages::is_test_file;

@@ -36,11 +36,15 @@ pub enum Event {
         id: String,
         note: String,
         edits: Vec<PathBuf>,
+        input: Value,
     },
     ToolEnded {
         id: String,
         end: ToolEnd,
+        output: Value,
     },
+    /// Only for people who read the log.
+    Logged(brain_proto::ops::LogEntry),
     /// The CLI's permissions denied the edit of this tool call.
     Denied {
         id: String,
@@ -70,7 +74,8 @@ pub enum ToolEnd {
 impl Event {
     /// A call of a tool with these arguments.
     pub fn tool(id: &Value, name: &str, arguments: &Value) -> Event {
-        Event::Tool { id: string(id), note: note(name, arguments), edits: edited_files(name, arguments) }
+        let (note, edits) = (note(name, arguments), edited_files(name, arguments));
+        Event::Tool { id: string(id), note, edits, input: arguments.clone() }
     }
 
     pub fn tool_ended(id: &Value, failed: bool, result: &Value) -> Event {
@@ -79,7 +84,7 @@ impl Event {
             true if result.to_string().contains(BLOCKED_MARKER) => ToolEnd::Blocked,
             true => ToolEnd::Failed,
         };
-        Event::ToolEnded { id: string(id), end }
+        Event::ToolEnded { id: string(id), end, output: result.clone() }
     }
 
     pub fn conversation(id: &Value) -> Option<Event> {

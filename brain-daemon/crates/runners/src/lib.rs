@@ -7,6 +7,7 @@ pub mod choose;
 mod cli;
 pub mod clis;
 pub mod config;
+mod conversation;
 mod event;
 mod failure;
 mod guard;
@@ -25,6 +26,7 @@ mod usage;
 
 pub use choose::choose;
 pub use cli::Cli;
+pub use conversation::{log_entries, records_file};
 pub use failure::Cause;
 pub use prices::Prices;
 pub use reader::{Reader, readable_line};

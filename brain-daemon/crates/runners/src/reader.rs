@@ -2,6 +2,7 @@
 
 use super::cli::{Cli, Records};
 use super::clis::claude;
+use super::conversation::RecordsWriter;
 use super::event::{Event, one_line};
 use super::failure::{Cause, Failure};
 use super::lines::{Lines, end_of};
@@ -16,6 +17,7 @@ use serde_json::Value;
 const POLL_BYTES: u64 = 32 << 20;
 const STDERR_BYTES: u64 = 16 << 10;
 const MAX_SHOWN_BYTES: usize = 600;
+pub(crate) const RESTARTED: &str = "The conversation could not be resumed, so a new one begins.";
 
 /// Follows an attempt's output files in bounded memory. Its methods do blocking I/O.
 pub struct Reader {
@@ -31,6 +33,7 @@ struct Observed {
     /// The tail of the output that was not events.
     plain: String,
     secrets: Secrets,
+    records_writer: RecordsWriter,
 }
 
 impl Reader {
@@ -51,6 +54,7 @@ impl Reader {
                 tally: Tally::new(attempt),
                 plain: String::new(),
                 secrets: Secrets::of(&attempt.env),
+                records_writer: RecordsWriter::new(&attempt.keeper),
             },
         }
     }
@@ -98,10 +102,11 @@ impl Observed {
     fn take_records(&mut self, records: &mut Option<Box<dyn Records>>) {
         let Some(records) = records else { return };
         for event in records.new_events(self.tally.progress.conversation.as_deref()) {
+            self.records_writer.append(&event, &self.secrets);
             self.take(match event {
                 Event::Said(words) => Event::Said(self.secrets.hide(&words).into()),
-                Event::Tool { id, note, edits } => {
-                    Event::Tool { id, note: self.secrets.hide(&note).into(), edits }
+                Event::Tool { id, note, edits, input } => {
+                    Event::Tool { id, note: self.secrets.hide(&note).into(), edits, input }
                 }
                 other => other,
             });
@@ -190,7 +195,7 @@ fn last_lines(output: &str) -> Option<String> {
 }
 
 /// `None` for a line that is plain output.
-fn events(cli: Option<&Cli>, line: &str) -> Option<Vec<Event>> {
+pub(crate) fn events(cli: Option<&Cli>, line: &str) -> Option<Vec<Event>> {
     let line = line.trim_start_matches('\u{feff}').trim();
     let line: Value = line.starts_with('{').then(|| brain_proto::lenient_json::parse(line).ok())??;
     report::events(&line).or_else(|| match cli {
@@ -207,7 +212,7 @@ pub fn readable_line(runner: &Runner, line: &str) -> Option<String> {
         Event::Said(words) if !words.trim().is_empty() => Some(words),
         Event::Denied { what, .. } => Some(format!("denied: {what}")),
         Event::Failed(failure) | Event::Stalled(failure) => Some(format!("error: {}", failure.message)),
-        Event::Restarted => Some("The conversation could not be resumed, so a new one begins.".into()),
+        Event::Restarted => Some(RESTARTED.into()),
         _ => None,
     };
     let shown: Vec<String> = events.into_iter().filter_map(words).collect();

@@ -2,8 +2,10 @@
 
 use super::event::{Event, ToolEnd, one_line};
 use super::failure::{Cause, Failure};
+use super::secrets::Secrets;
 use super::{ModelCall, Usage};
 use brain_proto::Timestamp;
+use brain_proto::ops::LogEntry;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::io::Write;
@@ -29,11 +31,25 @@ pub struct Report {
     /// Seconds until a limit resets.
     pub retry_after: Option<f64>,
     pub restarted: Option<bool>,
+    /// An entry of the conversation, for people who read the log.
+    pub log: Option<LogEntry>,
 }
 
 impl Report {
     pub fn usage(usage: Usage) -> Report {
         Report { tokens: usage.tokens, cost_usd: usage.cost_usd, ..Report::default() }
+    }
+
+    pub fn logging(entry: LogEntry, secrets: &Secrets) -> Report {
+        let (title, text) = (secrets.hide(&entry.title).into(), secrets.hide(&entry.text).into());
+        Report { log: Some(LogEntry { title, text, ..entry }), ..Report::default() }
+    }
+
+    /// Prints an entry of a helper's conversation. A tool call is also its progress note.
+    pub fn log(entry: LogEntry) {
+        let report = Report::logging(entry, &Secrets::of(&brain_proto::Environment::of_this_process()));
+        let note = report.log.as_ref().map(|entry| entry.title.clone()).filter(|title| !title.is_empty());
+        Report { note, ..report }.print();
     }
 
     fn failure(failure: Failure) -> Report {
@@ -55,13 +71,17 @@ impl Report {
         code
     }
 
-    pub fn print(&self) {
+    pub fn line(&self) -> String {
         let mut fields = json!(self);
         if let Some(fields) = fields.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }
+        format!("{}\n", json!({ "brain": fields }))
+    }
+
+    pub fn print(&self) {
         // A failed write, as on a full disk, must not stop the agent: its work in the folder still counts.
-        let _ = std::io::stdout().write_all(format!("{}\n", json!({ "brain": fields })).as_bytes());
+        let _ = std::io::stdout().write_all(self.line().as_bytes());
     }
 }
 
@@ -75,10 +95,16 @@ pub fn events(line: &Value) -> Option<Vec<Event>> {
     events.extend(report.call.map(|call| Event::Call { id: String::new(), call }));
     if report.note.is_some() || report.edited.is_some() {
         let note = one_line(&report.note.unwrap_or_default());
-        events.push(Event::Tool { id: String::new(), note, edits: Vec::from_iter(report.edited) });
-        events.push(Event::ToolEnded { id: String::new(), end: ToolEnd::Done });
+        events.push(Event::Tool {
+            id: String::new(),
+            note,
+            edits: Vec::from_iter(report.edited),
+            input: Value::Null,
+        });
+        events.push(Event::ToolEnded { id: String::new(), end: ToolEnd::Done, output: Value::Null });
     }
     events.extend(report.refused.map(|what| Event::Denied { id: String::new(), what }));
+    events.extend(report.log.map(Event::Logged));
     events.extend(report.answer.map(Event::Said));
     events.extend(report.error.map(|cause| {
         let message = report.message.unwrap_or_else(|| cause.summary().to_owned());

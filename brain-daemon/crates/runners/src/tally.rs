@@ -43,7 +43,7 @@ impl Tally {
     pub fn take(&mut self, event: Event) {
         match event {
             Event::Conversation(id) if is_plausible_id(&id) => self.progress.conversation = Some(id),
-            Event::Conversation(_) => {}
+            Event::Conversation(_) | Event::Logged(_) => {}
             Event::Call { id, call } => self.count(id, call),
             Event::RecordedCall { .. } if self.calls.is_empty() => {}
             Event::RecordedCall { id, call } => self.count(id, call),
@@ -56,13 +56,13 @@ impl Tally {
                 let cost_usd = self.before.cost_usd.filter(|before| Some(*before) <= total.cost_usd);
                 self.settle(total.less(Usage { cost_usd, ..self.before }));
             }
-            Event::Tool { id, note, edits } => {
+            Event::Tool { id, note, edits, .. } => {
                 self.note(note);
                 if !edits.is_empty() {
                     push_recent(&mut self.open_edits, (id, edits));
                 }
             }
-            Event::ToolEnded { id, end } => self.end_tool(id, end),
+            Event::ToolEnded { id, end, .. } => self.end_tool(id, end),
             Event::Denied { id, what } => {
                 let what = one_line(&what);
                 if !self.blocked.contains(&id) && !self.denied.contains(&what) && self.denied.len() < RECENT {

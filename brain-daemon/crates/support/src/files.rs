@@ -100,6 +100,16 @@ pub fn read_from(path: &Path, offset: u64, max: u64) -> io::Result<(Vec<u8>, u64
     Ok((bytes, start + read as u64))
 }
 
+/// Like [`tail`], with a first line that says how much was left out, if anything was.
+pub fn marked_tail(path: &Path, max: u64) -> String {
+    let (bytes, end) = read_from(path, 0, max).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    match end - bytes.len() as u64 {
+        0 => text.into_owned(),
+        cut => format!("[The first {cut} bytes are left out. Brain keeps the last {max}.]\n{text}"),
+    }
+}
+
 /// The last `max` bytes of a file as text; empty if there is no such file.
 pub fn tail(path: &Path, max: u64) -> String {
     read_from(path, 0, max).map(|(bytes, _)| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()

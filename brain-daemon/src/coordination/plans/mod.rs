@@ -136,13 +136,16 @@ fn ready_tasks(view: &View, plan_id: &str) -> Result<Vec<ReadyTask>> {
     limits::page(view, &sql, (plan_id, READY_SHOWN), read, |task| task.description.len())
 }
 
-fn all_tasks(view: &View, plan_id: &str) -> Result<Vec<PlanTask>> {
-    let sql = "SELECT id, name, status, agent_name, result,
+fn all_tasks(view: &View, plan_id: &str, whole: bool) -> Result<Vec<PlanTask>> {
+    let sql = "SELECT id, name, status, agent_name, result, iif(?2, description, NULL),
                (SELECT json_group_array(parent_id) FROM plan_edges WHERE task_id = id) AS parents
-               FROM plan_tasks WHERE plan_id = ? ORDER BY position";
-    view.all(sql, [plan_id], |row| {
+               FROM plan_tasks WHERE plan_id = ?1 ORDER BY position";
+    view.all(sql, (plan_id, whole), |row| {
         let Json(depends_on) = row.get("parents")?;
-        let task = record!(PlanTask { id, name, status, agent_name, result; depends_on })(row)?;
+        let task = record!(PlanTask { id, name, status, agent_name, result, description; depends_on })(row)?;
+        if whole {
+            return Ok(task);
+        }
         Ok(PlanTask { result: task.result.map(|result| clip(&result, 4 * NOTE_BYTES)), ..task })
     })
 }
@@ -173,7 +176,7 @@ impl Write for Plan {
         Ok(Planned {
             total_tasks: ids.len(),
             ready_now: ready_tasks(tx, &plan_id)?,
-            tasks: all_tasks(tx, &plan_id)?,
+            tasks: all_tasks(tx, &plan_id, false)?,
             message: format!("Planned {}. `plan_next` with `take` reserves one.", count(ids.len(), "task")),
             plan_id,
         })
@@ -289,7 +292,7 @@ impl Read for PlanStatus {
             return Ok(PlanReport::One {
                 plan_id: id.into(),
                 progress: progress(view, id)?,
-                tasks: all_tasks(view, id)?,
+                tasks: all_tasks(view, id, self.whole)?,
             });
         }
         let summary = |plan_id: String| {
@@ -297,8 +300,8 @@ impl Read for PlanStatus {
             Ok(PlanSummary { plan_id, task_count: total, done, failed })
         };
         let ids = view.column(
-            "SELECT id FROM plans WHERE room = ? ORDER BY created_at DESC LIMIT 100",
-            [&caller.room],
+            "SELECT id FROM plans WHERE room = ? ORDER BY created_at DESC LIMIT ?",
+            (&caller.room, if self.whole { 10_000 } else { 100 }),
         )?;
         Ok(PlanReport::All { plans: ids.into_iter().map(summary).collect::<Result<_>>()? })
     }

@@ -187,6 +187,7 @@ impl Salvage {
         run.test_evidence = self.test_evidence;
         run.checks_accepted = false;
         run.gates.extend(Some(self.gate).filter(|gate| !gate.checks.is_empty()));
+        run.left_out = self.left_out;
         run.head = self.commit;
         run.files = self.files;
         run.verified = self.verified;

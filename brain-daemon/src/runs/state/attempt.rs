@@ -315,6 +315,18 @@ pub fn wakes_for_messages(run: &Run, index: usize) -> bool {
         && !superseded()
 }
 
+/// Why no message will ever restart this finished agent, if that is so.
+pub fn why_messages_wait(run: &Run, member: &super::RunAgent) -> Option<String> {
+    if !member.is_done() {
+        None
+    } else if member.read_only || run.tournament.is_some() {
+        Some("it has only one turn".into())
+    } else {
+        (member.message_starts >= MAX_MESSAGE_STARTS)
+            .then(|| format!("messages have restarted it {MAX_MESSAGE_STARTS} times, which is the limit"))
+    }
+}
+
 /// Restarts a finished agent with the instructions in `text`.
 pub fn resume_with(run: &mut Run, index: usize, reason: Reason, text: String) {
     let member = &mut run.members[index];

@@ -117,6 +117,10 @@ pub struct Run {
     pub sent_back: Option<super::send_back::SentBack>,
     /// The user has asked to `land`, so no task or repair starts, and no agent or review holds it up.
     pub lands_as_is: bool,
+    /// The user asked to land a commit that they had reviewed, so no agent may change it on the way.
+    pub lands_only_reviewed: bool,
+    /// The agents whose work `land --passing` did not take.
+    pub left_out: Vec<String>,
     /// It ended only because of questions, unfinished work or a review.
     pub stopped_for_person: bool,
     /// The user has followed it up or cancelled it since it ended, so it is no longer theirs to settle.

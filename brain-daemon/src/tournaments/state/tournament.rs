@@ -48,6 +48,8 @@ pub struct Tournament {
     /// Whether it has a driver, worktrees and a saved environment.
     pub busy: bool,
     pub is_cancelled: bool,
+    /// Set if it was cancelled only after its ranking: what had come of that.
+    pub archived_outcome: Option<String>,
     /// There is always at least one.
     pub rounds: Vec<Round>,
     /// Only ever appended to.
@@ -192,6 +194,10 @@ impl Tournament {
             return None;
         }
         Some((work, work.commit.as_ref()?))
+    }
+
+    pub fn chosen_commit(&self) -> Option<&CommitId> {
+        self.candidate(self.chosen?).map(|(_, commit)| commit)
     }
 
     /// Prepares the current round for scoring, and discards any earlier scores.

@@ -237,7 +237,10 @@ impl Tournament {
         self.stage = HubStage::Closed;
         if self.is_cancelled {
             let kept = format!("The work is kept: `git branch --list 'hub/{}/*'` lists it.", self.id);
-            let error = Error::conflict("it was cancelled");
+            let error = Error::conflict(match &self.archived_outcome {
+                Some(outcome) => format!("it was archived with nothing merged: {outcome}"),
+                None => "it was cancelled".into(),
+            });
             let error = if self.attempts.is_empty() { error } else { error.hint(kept) };
             self.problem = Some(HubProblem::Cancelled);
             self.error = Some(error);

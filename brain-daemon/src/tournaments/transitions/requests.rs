@@ -110,6 +110,11 @@ impl Tournament {
             .filter(|attempt| agent.is_none_or(|agent| agent == attempt.agent))
             .for_each(|attempt| attempt.must_stop = true);
         if agent.is_none() && !matches!(self.stage, HubStage::Closing | HubStage::Closed) {
+            if self.stage == HubStage::Decided && !self.deciding_round().ranking.is_empty() {
+                let won =
+                    self.deciding_round().winner.map(|it| format!("{} had won", self.attempts[it].name()));
+                self.archived_outcome = won.or_else(|| Some(self.error.as_ref()?.message.clone()));
+            }
             self.is_cancelled = true;
             self.problem = None;
             self.error = None;

@@ -77,8 +77,14 @@ pub struct DmSent {
     /// The recipient's id.
     pub to: String,
     pub message_id: i64,
-    /// False if nobody will ever read it.
+    /// False if nobody is going to read it. True says only that it is in the recipient's inbox.
     pub delivered: bool,
+    /// `unread` or `undelivered`. `dms` shows when it has been read.
+    #[serde(default)]
+    pub state: Option<Delivery>,
+    /// The recipient's name.
+    #[serde(default)]
+    pub to_name: String,
     /// Why it was not delivered, or will not be read soon.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

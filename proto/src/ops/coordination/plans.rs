@@ -51,6 +51,9 @@ pub struct PlanTask {
     pub result: Option<String>,
     /// Task ids.
     pub depends_on: Vec<String>,
+    /// Only with `whole`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
 }
 
 /// List ready tasks; take reserves one for you.
@@ -112,6 +115,10 @@ pub struct TaskUpdated {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PlanStatus {
     pub plan_id: Option<String>,
+    /// Shorten nothing, and include each task's description.
+    #[serde(default)]
+    #[schemars(extend("x-unlisted" = true))]
+    pub whole: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -79,6 +79,9 @@ pub struct LandRun {
     #[command(flatten)]
     #[serde(flatten)]
     pub pull_request: super::PullRequestOptions,
+    /// Land only this. If it conflicts or fails the gate, it does not go back to the agents.
+    #[arg(skip)]
+    pub reviewed: Option<crate::ops::Reviewed>,
     #[arg(skip)]
     pub env: Option<Environment>,
 }

@@ -157,6 +157,8 @@ pub struct HubAttempt {
 pub struct HubRound {
     /// The value of what the round started from.
     pub baseline: Option<f64>,
+    #[serde(default)]
+    pub baseline_samples: Vec<f64>,
     pub winner: Option<String>,
     pub value: Option<f64>,
 }

@@ -184,6 +184,9 @@ pub struct HubMerge {
     #[arg(long, value_name = "NAME", help = "Merge this entry instead of the winner")]
     pub agent: Option<String>,
     #[arg(skip)]
+    #[schemars(extend("x-unlisted" = true))]
+    pub reviewed: Option<crate::ops::Reviewed>,
+    #[arg(skip)]
     pub env: Option<Environment>,
 }
 

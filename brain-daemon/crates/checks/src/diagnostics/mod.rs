@@ -4,7 +4,7 @@ mod excerpt;
 mod lines;
 mod place;
 
-pub use excerpt::failure_excerpt;
+pub use excerpt::{failure_excerpt, looks_like_failure};
 pub(crate) use lines::{
     MAX_DETAIL_LINES, MAX_DIAGNOSTICS, Section, below, captured, excerpt, failed_test, matches, unformatted,
     unformatted_in_diff,

@@ -1,12 +1,13 @@
 //! Tracks an ACP agent's turn, and decides its permission requests.
 
-use crate::Usage;
 use crate::event::{brain_tool, items, known_cost, string, sum};
 use crate::failure::{Cause, Failure};
 use crate::guard::Guard;
 use crate::lines::end_of;
 use crate::report::Report;
 use crate::tally::MAX_ANSWER_BYTES;
+use crate::{Usage, conversation};
+use brain_proto::ops::LogEntryKind;
 use serde_json::{Map, Value};
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -42,9 +43,17 @@ impl Turn {
                 }
             }
             kind @ ("tool_call" | "tool_call_update") => {
+                let id = string(&update["toolCallId"]);
                 if kind == "tool_call" {
-                    self.answer.clear();
-                    Report { note: Some(string(&update["title"])), ..Report::default() }.print();
+                    let said = std::mem::take(&mut self.answer);
+                    if !said.trim().is_empty() {
+                        Report::log(conversation::words_of(LogEntryKind::Said, said));
+                    }
+                    Report::log(conversation::tool(
+                        id.clone(),
+                        string(&update["title"]),
+                        &update["rawInput"],
+                    ));
                 }
                 let call = self.merge(update);
                 if call["status"] == "completed" {
@@ -53,7 +62,10 @@ impl Turn {
                         .for_each(|file| Report { edited: Some(file), ..Report::default() }.print());
                 }
                 if call["status"] == "completed" || call["status"] == "failed" {
-                    self.calls.remove(&string(&call["toolCallId"]));
+                    self.calls.remove(&id);
+                    let output =
+                        if items(&call["content"]).next().is_some() { "content" } else { "rawOutput" };
+                    Report::log(conversation::result(id, call["status"] == "failed", &call[output]));
                 }
             }
             // Estimate each model call's tokens as the context size. The exact total arrives when the

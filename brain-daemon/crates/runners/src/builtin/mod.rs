@@ -8,6 +8,7 @@ mod transcript;
 mod window;
 
 use super::cli::Cli;
+use super::conversation;
 use super::event::note;
 use super::failure::{Cause, Failure};
 use super::guard::{Guard, Rules};
@@ -15,6 +16,7 @@ use super::report::Report;
 use super::settings::RunnerSettings;
 use super::{AttemptSpec, Choice, Launch, ModelCall, Prices, Usage, restart};
 use brain_llm::{AssistantTurn, Client, Message, Provider, Reply, Request, Stop, Tokens, Tool};
+use brain_proto::ops::LogEntryKind;
 use brain_proto::{Context, Environment, Error, Result};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -187,12 +189,17 @@ impl Agent<'_> {
     async fn act_on(&mut self, turn: &AssistantTurn) -> Result<bool> {
         self.transcript.push(Message::Assistant(turn.clone()))?;
         let mut latest = "finishing".to_owned();
+        // The last turn's text is printed as the answer.
+        if !turn.calls.is_empty() && !turn.text.trim().is_empty() {
+            Report::log(conversation::words_of(LogEntryKind::Said, turn.text.clone()));
+        }
         for call in &turn.calls {
             latest = note(&call.name, &call.arguments);
-            Report { note: Some(latest.clone()), ..Report::default() }.print();
+            Report::log(conversation::tool(call.id.clone(), latest.clone(), &call.arguments));
             let result = tools::call(self.guard, call).await;
             let (id, failed) = (call.id.clone(), result.is_err());
             let text = result.unwrap_or_else(|error| format!("Error: {error}"));
+            Report::log(conversation::result(id.clone(), failed, &text.as_str().into()));
             self.transcript.push(Message::ToolResult { id, text, failed })?;
         }
         let pulsed = turn.calls.last().is_some_and(|call| call.name == "pulse");

@@ -99,12 +99,22 @@ fn events(line: &Value) -> Vec<Event> {
     let id = string(&item["id"]);
     match (kind, item["type"].as_str().unwrap_or_default()) {
         ("thread.started", _) => Vec::from_iter(Event::conversation(&line["thread_id"])),
-        ("item.started", "command_execution") => vec![Event::tool(&item["id"], "shell", item)],
+        ("item.started", "command_execution") => {
+            vec![Event::tool(&item["id"], "shell", &serde_json::json!({ "command": item["command"] }))]
+        }
+        ("item.completed", "command_execution") => {
+            vec![Event::tool_ended(&item["id"], item["status"] != "completed", &item["aggregated_output"])]
+        }
+        ("item.completed", "mcp_tool_call") => {
+            let output = if item["error"].is_null() { &item["result"] } else { &item["error"] };
+            vec![Event::tool_ended(&item["id"], item["status"] != "completed", output)]
+        }
         ("item.started", "mcp_tool_call") => {
             vec![Event::Tool {
                 id,
                 note: note(&string(&item["tool"]), &item["arguments"]),
                 edits: Vec::new(),
+                input: item["arguments"].clone(),
             }]
         }
         ("item.completed", "agent_message") => vec![Event::Said(string(&item["text"]))],
@@ -112,10 +122,10 @@ fn events(line: &Value) -> Vec<Event> {
             let note = note("edit", &item["changes"][0]);
             let edits = items(&item["changes"]).map(|change| string(&change["path"]).into()).collect();
             let end = match item["status"] == "completed" {
-                true => Event::ToolEnded { id: id.clone(), end: ToolEnd::Done },
+                true => Event::ToolEnded { id: id.clone(), end: ToolEnd::Done, output: Value::Null },
                 false => Event::Denied { id: id.clone(), what: note.clone() },
             };
-            vec![Event::Tool { id, note, edits }, end]
+            vec![Event::Tool { id, note, edits, input: item["changes"].clone() }, end]
         }
         ("turn.completed", _) => {
             let total = Usage::new(sum(&line["usage"], &["input_tokens", "output_tokens"]), None);

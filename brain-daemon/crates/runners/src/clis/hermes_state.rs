@@ -144,10 +144,11 @@ fn assistant(content: String, tool_calls: &str) -> Vec<Event> {
 
 fn tool_result(id: String, tool: &str, content: &str) -> Vec<Event> {
     let result: Value = lenient_json::parse(content).unwrap_or_default();
+    let output = if result.is_object() { result.clone() } else { content.into() };
     let Some(error) = result["error"].as_str() else {
-        return vec![Event::ToolEnded { id, end: ToolEnd::Done }];
+        return vec![Event::ToolEnded { id, end: ToolEnd::Done, output }];
     };
     let denied = ["write_file", "patch"].contains(&tool) && error.contains(" denied: ");
     let denial = denied.then(|| Event::Denied { id: id.clone(), what: error.to_owned() });
-    denial.into_iter().chain([Event::ToolEnded { id, end: ToolEnd::Failed }]).collect()
+    denial.into_iter().chain([Event::ToolEnded { id, end: ToolEnd::Failed, output }]).collect()
 }

@@ -126,7 +126,8 @@ fn events(line: &Value) -> Vec<Event> {
         "tool_use" => {
             let (id, tool, state) = (&part["callID"], string(&part["tool"]), &part["state"]);
             events.push(Event::tool(id, &tool, &state["input"]));
-            events.push(Event::tool_ended(id, state["status"] == "error", &state["error"]));
+            let failed = state["status"] == "error";
+            events.push(Event::tool_ended(id, failed, &state[if failed { "error" } else { "output" }]));
             let error = string(&state["error"]);
             let denied = error.contains("rejected permission") || error.contains("rule which prevents");
             if denied && !edited_files(&tool, &state["input"]).is_empty() {

@@ -1,0 +1,64 @@
+//! Names the work that would land and the place where it would, so that a request to land can be
+//! refused if either has moved since a person looked.
+
+use super::state::Run;
+use brain_git::{CommitId, Git, SourceCheckout, short_branch};
+use brain_proto::ops::{LandingPlace, Reviewed};
+use brain_proto::{Error, Result};
+
+/// The commit that holds a run's work, with whatever a person has added to its branch since it ended.
+pub async fn work_of(git: &Git, run: &Run) -> Result<CommitId> {
+    let Some(result) = &run.result else { return Ok(run.head.clone()) };
+    let is_open = run.has_ended() && run.landing.is_none();
+    let tip = if is_open { git.resolve(&format!("refs/heads/{}", run.branch())).await? } else { None };
+    Ok(match tip {
+        Some(tip) if tip != *result => tip,
+        // The branch keeps the work that was left out.
+        _ if run.is_salvaged() => run.head.clone(),
+        _ => result.clone(),
+    })
+}
+
+pub async fn place(git: &Git, origin: &SourceCheckout) -> Result<LandingPlace> {
+    let tip = git.resolve(origin.branch.as_deref().unwrap_or("HEAD")).await?;
+    let new_commits = match &tip {
+        Some(tip) => git.run(["rev-list", "--count", tip, "--not", &origin.base]).await?.trim().parse(),
+        None => Ok(0),
+    };
+    Ok(LandingPlace {
+        folder: origin.folder.display().to_string(),
+        branch: origin.branch.as_deref().map(|branch| short_branch(branch).to_owned()),
+        tip: tip.map(String::from),
+        uncommitted: origin.uncommitted,
+        new_commits: new_commits.unwrap_or(0),
+    })
+}
+
+pub async fn refuse_moved_target(git: &Git, origin: &SourceCheckout, reviewed: &Reviewed) -> Result<()> {
+    let LandingPlace { branch, tip, .. } = place(git, origin).await?;
+    let name = |branch: &Option<String>| branch.clone().unwrap_or_else(|| "HEAD".into());
+    if branch != reviewed.branch {
+        return Err(moved(format!("it would land on {}, not on {}", name(&branch), name(&reviewed.branch))));
+    }
+    if tip != reviewed.tip {
+        let (from, to) = (short(reviewed.tip.as_deref()), short(tip.as_deref()));
+        return Err(moved(format!("{} has moved from {from} to {to} since you looked", name(&branch))));
+    }
+    Ok(())
+}
+
+pub fn refuse_moved_work(commit: Option<&str>, reviewed: &Reviewed) -> Result<()> {
+    if commit == Some(&reviewed.commit) {
+        return Ok(());
+    }
+    let (from, to) = (short(Some(&reviewed.commit)), short(commit));
+    Err(moved(format!("the work has moved from {from} to {to} since you reviewed it")))
+}
+
+fn short(commit: Option<&str>) -> String {
+    commit.map_or_else(|| "nothing".into(), |commit| commit.chars().take(8).collect())
+}
+
+fn moved(message: String) -> Error {
+    Error::conflict(message).hint("Nothing was landed. Look at it again, and repeat the request.")
+}

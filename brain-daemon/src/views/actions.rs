@@ -1,0 +1,121 @@
+//! Which requests a run or a tournament would accept now. Each is tried on a copy of its state, by the
+//! rule that the request itself uses.
+
+use super::repository;
+use crate::app::App;
+use crate::handler::{Caller, Task};
+use crate::runs::state::{Goal, Run, budget, waiting};
+use crate::runs::{self, control, reviewed};
+use crate::tournaments;
+use brain_proto::Result;
+use brain_proto::ops::{
+    Action, ActionKind, Actions, HubActions, HubStage, RunDetails, RunStatus, ShowRunDetails,
+};
+use std::sync::Arc;
+
+fn plain(kind: ActionKind) -> Action {
+    Action { kind, agent: None, commit: None }
+}
+
+impl Task for ShowRunDetails {
+    async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RunDetails> {
+        let run = runs::find(app, &caller.room, &self.run).await?;
+        let id = run.id.clone();
+        let sql = "SELECT id, ended_at IS NULL, state ->> '$.continues' IS ?1 FROM runs
+                   WHERE room = ?2 AND lineage = ?3 AND id <> ?1 AND json_valid(state) ORDER BY created_at";
+        let (room, root) = (run.room.clone(), run.root_run_id.clone());
+        let relatives: Vec<(String, bool, bool)> =
+            app.store.read(move |view| view.all(sql, (id, room, root), |row| row.try_into())).await?;
+        let may_reopen = run.origin.folder.is_dir() && relatives.iter().all(|(_, is_live, _)| !is_live);
+
+        let mut actions = Actions::default();
+        if run.tournament.is_none() {
+            actions.actions = other_actions(&run, may_reopen).into_iter().map(plain).collect();
+        }
+        if let Some(kind) = way_to_land(&run).filter(|_| may_reopen) {
+            let git = repository(app, &run.id, &run.origin).await?;
+            let commit = reviewed::work_of(&git, &run).await?;
+            if run.has_changes() || run.settings.shared || commit != run.head {
+                actions.target = Some(reviewed::place(&git, &run.origin).await?);
+                actions.actions.push(Action { commit: Some(commit.into()), ..plain(kind) });
+            }
+        }
+        let spent_budget = run.settings.budget.filter(|limit| budget::is_spent(*limit, run.spent()));
+        let followers = relatives.into_iter().filter(|(.., follows)| *follows);
+        Ok(RunDetails {
+            dry_run: run.goal == Goal::Plan,
+            continues: run.continues.as_ref().map(ToString::to_string),
+            followed_by: followers.map(|(id, ..)| id).collect(),
+            spent_budget: spent_budget.map(|limit| limit.to_string()),
+            left_out: run.left_out,
+            tournament: run.tournament,
+            task: run.task,
+            actions,
+        })
+    }
+}
+
+fn other_actions(run: &Run, may_reopen: bool) -> Vec<ActionKind> {
+    let can_cancel = !run.has_ended() || run.status() == RunStatus::Paused;
+    let has_stopped = run.has_ended() || run.status() == RunStatus::Paused;
+    let has_worked = run.members.iter().any(|member| !member.read_only && !member.attempts.is_empty());
+    let possible = [
+        (ActionKind::Cancel, can_cancel),
+        (ActionKind::Dismiss, !can_cancel && !run.is_set_aside && !waiting::list(run).is_empty()),
+        (ActionKind::FollowUp, may_reopen && run.has_ended() && has_worked),
+        (ActionKind::Resume, may_reopen && has_stopped && control::refuse_finished(run).is_ok()),
+    ];
+    possible.into_iter().filter(|(_, is_possible)| *is_possible).map(|(kind, _)| kind).collect()
+}
+
+fn way_to_land(run: &Run) -> Option<ActionKind> {
+    let accepts = |passing_part| control::aim_to_land(&mut run.clone(), passing_part).is_ok();
+    if !run.has_ended() || run.landing.is_some() {
+        None
+    } else if !accepts(false) {
+        // With one agent's failing work and nothing else, no part could pass.
+        let finished = run.members.iter().filter(|member| member.is_done() && !member.deltas.is_empty());
+        let least =
+            if run.gates.last().is_some_and(|gate| !gate.passed) && run.members.len() == 1 { 2 } else { 1 };
+        (accepts(true) && (run.head != run.start || finished.count() >= least))
+            .then_some(ActionKind::LandPassing)
+    } else if run.unaccepted_check_changes().is_some() {
+        Some(ActionKind::AcceptChecks)
+    } else if waiting::can_land_as_is(run) {
+        Some(ActionKind::LandAsItIs)
+    } else {
+        Some(ActionKind::Land)
+    }
+}
+
+impl Task for HubActions {
+    async fn run(self, app: &Arc<App>, caller: Caller) -> Result<Actions> {
+        let tournament =
+            tournaments::load(app, &tournaments::find(app, &caller, Some(self.id)).await?).await?;
+        let (origin, mut actions) = (&tournament.target.origin, Actions::default());
+        if tournament.chosen.is_none() && !tournament.busy && origin.folder.is_dir() {
+            for entry in &tournament.deciding_round().ranking {
+                let mut trial = tournament.clone();
+                if trial.merge(Some(&entry.agent)).is_ok() {
+                    let commit = trial.chosen_commit().map(ToString::to_string);
+                    actions.actions.push(Action {
+                        kind: ActionKind::Merge,
+                        agent: Some(entry.agent.clone()),
+                        commit,
+                    });
+                }
+            }
+        }
+        if !actions.actions.is_empty() {
+            let git = repository(app, &tournament.id, origin).await?;
+            actions.target = Some(reviewed::place(&git, origin).await?);
+        }
+        if tournament.stage == HubStage::Ready && !tournament.busy {
+            actions.actions.push(plain(ActionKind::Spawn));
+        }
+        if !tournament.is_cancelled && !matches!(tournament.stage, HubStage::Closing | HubStage::Closed) {
+            actions.actions.push(plain(ActionKind::Archive));
+        }
+        Ok(actions)
+    }
+}
