@@ -1,43 +1,64 @@
-// User actions: confirmation dialogs, buttons, the message form and result toasts.
+// What every user action shares: dialogs, busy buttons, text boxes, and the toast that reports the result.
 
-import { call, Failure } from "./api.js";
+import { call, Failure, invalidate } from "./api.js";
 import { h } from "./dom.js";
 import { prose } from "./parts.js";
 import { redraw } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
+/** @typedef {string | {warning: string}} Outcome What the daemon did. A warning says that it was not what was asked. */
 
 const TOAST_MS = 8000;
 /** Keys of the actions in progress. Their buttons are shown as busy. */
 const pending = new Set();
+/** @type {Map<string, string>} What has been typed and not sent, so that it outlasts a visit to another page. */
+const drafts = new Map();
 
 /**
+ * A failure or a warning stays until it is dismissed, or another action is taken.
  * @param {string} text
- * @param {string} tone
+ * @param {"quiet" | "warn" | "bad"} tone
  */
 function toast(text, tone) {
-  const note = h("div.toast", { class: tone }, prose(text));
+  const note = h("div.toast", { class: tone }, h("span", {}, prose(text)), h("button", { type: "button", "aria-label": "Dismiss", onclick: () => note.remove() }, "×"));
   document.getElementById("toasts")?.append(note);
-  setTimeout(() => note.remove(), TOAST_MS);
+  if (tone === "quiet") setTimeout(() => note.remove(), TOAST_MS);
 }
 
 /**
  * @param {string} key
- * @param {() => Promise<string>} work Resolves to the message to show.
+ * @param {() => Promise<Outcome | void>} work
  */
-async function attempt(key, work) {
+export async function attempt(key, work) {
   if (pending.has(key)) return;
   pending.add(key);
+  document.getElementById("toasts")?.replaceChildren();
   redraw();
   try {
-    toast(await work(), "quiet");
+    const outcome = await work();
+    if (typeof outcome === "string") toast(outcome, "quiet");
+    else if (outcome) toast(outcome.warning, "warn");
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    toast([error.message.replace(/\.$/, ""), error.hint].filter(Boolean).join(". "), "bad");
+    toast(sentences(error.message, error.hint), "bad");
   } finally {
     pending.delete(key);
+    invalidate();
     redraw();
   }
+}
+
+/** @param {string} key */
+export const busy = (key) => pending.has(key) && "true";
+
+/**
+ * The daemon's messages begin in lower case and have no full stop.
+ * @param {string} message
+ * @param {string | null} [hint]
+ */
+export function sentences(message, hint) {
+  const first = message.replace(/^(it|the|there|no|a|an|its|this|run|tournament|task)\b/, (word) => word[0].toUpperCase() + word.slice(1));
+  return [`${first.replace(/\.$/, "")}.`, hint].filter(Boolean).join(" ");
 }
 
 /**
@@ -45,98 +66,100 @@ async function attempt(key, work) {
  * @param {string} title
  * @param {Child} content
  * @param {string} [verb] The label of the confirm button. Without it, there is only "Close".
- * @returns {Promise<boolean>}
+ * @returns {Promise<FormData | undefined>} Its fields, if it was confirmed.
  */
 export function ask(title, content, verb) {
-  const dialog = /** @type {HTMLDialogElement} */ (h("dialog", { "aria-label": title }, h("h2", {}, title), content));
-  const buttons = [
-    h("button", { type: "button", onclick: () => dialog.close() }, verb ? "Go back" : "Close"),
-    verb && h("button.primary", { type: "button", onclick: () => dialog.close("yes") }, verb),
-  ];
-  dialog.append(h("div.actions", {}, buttons));
+  const dialog = /** @type {HTMLDialogElement} */ (h("dialog", { "aria-label": title }));
+  const buttons = [h("button", { type: "button", onclick: () => dialog.close() }, verb ? "Go back" : "Close"), verb && h("button.primary", {}, verb)];
+  /** @param {SubmitEvent} event */
+  const onsubmit = (event) => {
+    event.preventDefault();
+    dialog.close("yes");
+  };
+  const form = /** @type {HTMLFormElement} */ (h("form.stack", { onsubmit }, h("h2", {}, title), content, h("div.actions", {}, buttons)));
+  dialog.append(form);
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();
-      resolve(dialog.returnValue === "yes");
+      resolve(dialog.returnValue === "yes" ? new FormData(form) : undefined);
     };
   });
 }
 
 /**
  * @param {string} label
- * @param {{key: string, warning?: string, primary?: boolean}} options A warning is shown for confirmation first.
- * @param {() => Promise<string>} work
+ * @param {{key: string, confirm?: () => Child | Promise<Child>, primary?: boolean}} options `confirm` gives the content of a dialog to show first.
+ * @param {(fields: FormData) => Promise<Outcome | void>} work
  */
-export function actionButton(label, { key, warning, primary }, work) {
+export function actionButton(label, { key, confirm, primary }, work) {
   const name = `${label} ${key}`;
-  const onclick = async () => {
-    if (!warning || (await ask(`${label}?`, h("p", {}, warning), label))) await attempt(name, work);
-  };
-  const state = { "data-key": name, "aria-busy": pending.has(name) && "true", class: primary && "primary" };
-  return h("button", { type: "button", onclick, ...state }, label);
+  const onclick = () =>
+    attempt(name, async () => {
+      const fields = confirm ? await ask(`${label}?`, await confirm(), label) : new FormData();
+      return fields && work(fields);
+    });
+  return h("button", { type: "button", onclick, "data-key": name, "aria-busy": busy(name), class: primary && "primary" }, label);
 }
 
 /**
- * A form that messages an agent, or posts to a channel if the recipient starts with `#`.
- * @param {string} room
- * @param {string[]} recipients A selector is shown if there are several.
- * @param {string} placeholder
+ * A box whose text is kept as a draft under `key`. Ctrl+Enter sends its form.
+ * @param {string} key
+ * @param {import("./dom.js").Props} props
+ * @param {boolean} [enterSends] If so, Shift+Enter begins a new line.
  */
-export function composer(room, recipients, placeholder) {
-  /** @param {SubmitEvent} event */
+export function textBox(key, props, enterSends = false) {
+  /** @param {{target: HTMLTextAreaElement}} event */
+  const oninput = ({ target }) => drafts.set(key, target.value);
+  /** @param {KeyboardEvent & {target: HTMLTextAreaElement}} event */
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing || event.shiftKey || !(enterSends || event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    event.target.form?.requestSubmit();
+  };
+  return h("textarea", { name: "text", rows: 1, required: true, "data-key": key, oninput, onkeydown, ...props }, drafts.get(key));
+}
+
+/**
+ * Empties a text box once its text has been accepted.
+ * @param {string} key
+ * @param {HTMLFormElement} [form]
+ */
+export function clearDraft(key, form) {
+  drafts.delete(key);
+  const box = form?.querySelector("textarea");
+  if (box) box.value = "";
+}
+
+/**
+ * A text box with one button. The text stays if the daemon refuses it.
+ * @param {string} key
+ * @param {{label: string, placeholder: string, verb: string, before?: Child}} look
+ * @param {(text: string) => Promise<Outcome>} send
+ */
+export function composer(key, { label, placeholder, verb, before }, send) {
+  /** @param {SubmitEvent & {target: HTMLFormElement}} event */
   const onsubmit = (event) => {
     event.preventDefault();
-    const form = /** @type {HTMLFormElement} */ (event.target);
-    const input = /** @type {HTMLInputElement} */ (form.elements.namedItem("content"));
-    const to = String(new FormData(form).get("to") ?? recipients[0]);
-    return attempt("send", async () => {
-      const outcome = await send(room, to, input.value);
-      input.value = "";
+    const form = event.target;
+    return attempt(key, async () => {
+      const outcome = await send(String(new FormData(form).get("text")));
+      clearDraft(key, form);
       return outcome;
     });
   };
-  const options = recipients.map((name) => h("option", { value: name, "data-key": name }, name));
-  return h(
-    "form.composer",
-    { onsubmit },
-    recipients.length > 1 && h("select", { name: "to", "aria-label": "Recipient" }, options),
-    h("input", { name: "content", required: true, autocomplete: "off", placeholder, "aria-label": "Message" }),
-    h("button.primary", {}, "Send"),
-  );
-}
-
-/**
- * A form that answers one thing that waits in a run.
- * @param {Brain.Run} run
- * @param {{question?: number, agent?: string | null}} target
- * @param {string} placeholder
- */
-export function answerForm(run, target, placeholder) {
-  /** @param {SubmitEvent} event */
-  const onsubmit = (event) => {
-    event.preventDefault();
-    const input = /** @type {HTMLInputElement} */ (/** @type {HTMLFormElement} */ (event.target).elements.namedItem("text"));
-    return attempt("answer", async () => {
-      const { message } = await call("answer", run.room, { run: run.id, text: input.value, ...target });
-      input.value = "";
-      return message;
-    });
-  };
-  return h("form.composer", { onsubmit }, h("input", { name: "text", required: true, autocomplete: "off", placeholder, "aria-label": "Answer" }), h("button.primary", {}, "Answer"));
+  return h("form.composer", { onsubmit, "data-key": key }, before, textBox(key, { placeholder, "aria-label": label }, true), h("button.primary", { "aria-busy": busy(key) }, verb));
 }
 
 /**
  * @param {string} room
- * @param {string} to
+ * @param {string} to An agent's id, name or `RUN/NAME`.
  * @param {string} content
+ * @returns {Promise<Outcome>}
  */
-async function send(room, to, content) {
-  if (to.startsWith("#")) {
-    await call("post", room, { channel: to.slice(1), content });
-    return `Posted to ${to}.`;
-  }
-  const sent = await call("dm", room, { to, content });
-  return sent.delivered ? `Sent to ${sent.to}.` : `Not delivered: ${sent.reason}`;
+export async function sendDirect(room, to, content) {
+  const { to_name, delivered, reason } = await call("dm", room, { to, content });
+  if (reason) return { warning: delivered ? reason : `Not delivered: ${reason}` };
+  return `Sent to ${to_name}, who has not read it yet.`;
 }

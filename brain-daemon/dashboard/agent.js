@@ -1,38 +1,37 @@
-// The page for one agent of a run: its log, diff, claims and cost.
+// The page for one agent of a run: its conversation, changes, claims and cost.
 
-import { composer } from "./actions.js";
-import { call, Failure } from "./api.js";
-import { changes } from "./diff.js";
+import { composer, sendDirect } from "./actions.js";
+import { asFailure, cached, Failure } from "./api.js";
+import { currentChanges } from "./changes.js";
+import { conversation } from "./conversation.js";
 import { h } from "./dom.js";
 import { cost, duration, headline, seconds } from "./format.js";
-import { chips, empty, heading, pill, stats, tabs } from "./parts.js";
+import { agentStatus } from "./gates.js";
+import { chips, heading, pill, prose, stats, tabs } from "./parts.js";
+import { review } from "./review.js";
 import { breadcrumbs } from "./route.js";
 
-/** @import { Route } from "./route.js" */
-
-const MAX_LOG_CHARACTERS = 300_000;
-/** @type {{key: string, cursor?: string, starts: Map<number, {reason: string, text: string}>}} */
-let read = { key: "", starts: new Map() };
-
 /**
- * @param {Route} route
+ * @param {import("./route.js").Route} route
  * @param {Brain.Run} run
+ * @param {Brain.Details} details
  */
-export async function agentPage(route, run) {
-  const agent = [...run.agents, run.planner, run.reviewer].find((member) => member?.name === route.agent);
+export async function agentPage(route, run, details) {
+  // Agents in different phases may share a name. As for the daemon, it means the last that has started.
+  const named = [run.planner, ...run.agents, run.reviewer].filter((member) => member?.name === route.agent);
+  const agent = named.findLast((member) => member?.starts) ?? named.at(-1);
   if (!agent) throw new Failure({ code: "not_found", message: `This run has no agent ${route.agent}.` });
   const [held, content] = await Promise.all([
-    call("claims", run.room, { current_room: true, limit: 1000 }),
-    route.tab === "diff" ? changes(run, agent.name) : log(run, agent.name),
+    cached("claims", run.room, { current_room: true, limit: 10_000 }),
+    route.tab === "diff" ? currentChanges(run, details, agent.name).catch(asFailure).then((changes) => review(run, details, changes)) : conversation(run, agent),
   ]);
-  const claims = held.filter((claim) => claim.owner_name === agent.name && (claim.run ?? run.id) === run.id);
-  /** @param {string[]} names */
-  const listed = (names) => (names.length ? chips(names, 40) : h("span.faint", {}, "none"));
-  const details = { Claims: claims.map(({ resource }) => resource), "Files changed": agent.files, ...(agent.depends_on.length > 0 && { "Waits for": agent.depends_on }) };
+  const claims = held.filter((claim) => claim.owner_name === agent.name && (claim.run ?? run.id) === run.id).map(({ resource }) => resource);
+  const lists = Object.entries({ Claims: claims, "Files changed": route.tab === "diff" ? [] : agent.files, "Waits for": agent.depends_on }).filter(([, names]) => names.length > 0);
+  const address = `${run.id}/${agent.name}`;
   return [
     heading(agent.name, {
-      trail: [...breadcrumbs(run), [headline(run.task, 60) || run.id, { view: "runs", id: run.id }]],
-      facts: [pill(agent.status), agent.stale && pill("stale"), agent.progress && h("span.faint", {}, headline(agent.progress, 300))],
+      trail: [...breadcrumbs(details), [headline(run.task, 60) || run.id, { view: "runs", id: run.id }]],
+      facts: [pill(agentStatus(run, details, agent)), agent.stale && pill("stale"), agent.progress && h("span.faint.text", {}, prose(agent.progress))],
     }),
     stats({
       Worked: duration(agent.attempts.reduce((sum, attempt) => sum + seconds({ ...attempt, ended_at: attempt.ended_at ?? run.ended_at }), 0)),
@@ -40,30 +39,9 @@ export async function agentPage(route, run) {
       Runner: [agent.cli, agent.model].filter(Boolean).join(" · "),
       Cost: cost(agent) || "unknown",
     }),
-    h("dl.card.pairs", { "data-key": "details" }, Object.entries(details).map(([name, names]) => [h("dt", {}, name), h("dd", {}, listed(names))])),
-    !run.ended_at && composer(run.room, [`${run.id}/${agent.name}`], `Message ${agent.name}`),
+    lists.length > 0 && h("dl.card.pairs", { "data-key": "details" }, lists.map(([name, names]) => [h("dt", {}, name), h("dd", {}, chips(names, 20))])),
+    !run.ended_at && composer(`dm ${address}`, { label: "Message", placeholder: `Message ${agent.name}`, verb: "Send" }, (text) => sendDirect(run.room, address, text)),
     tabs(route, [["log", "Log"], ["diff", "Changes"]]),
     content,
   ];
-}
-
-/**
- * Renders the agent's log, fetching only the text added since the last call.
- * @param {Brain.Run} run
- * @param {string} agent
- */
-async function log(run, agent) {
-  const key = `${run.id}/${agent}`;
-  if (read.key !== key) read = { key, starts: new Map() };
-  const { logs, cursor } = await call("logs", run.room, { run: run.id, agent, cursor: read.cursor });
-  read.cursor = cursor;
-  for (const { start, reason, text } of logs) {
-    read.starts.set(start, { reason, text: ((read.starts.get(start)?.text ?? "") + text).slice(-MAX_LOG_CHARACTERS) });
-  }
-  if (read.starts.size === 0) return empty("Not started", "What this agent prints will appear here.");
-  const starts = [...read.starts].map(([start, { reason, text }]) => [
-    h("h3", {}, `Attempt ${start} · ${reason}`),
-    text ? h("pre", {}, text) : h("pre.faint", {}, "Nothing printed."),
-  ]);
-  return h("div.card.log.tail", { "data-key": "log", tabindex: 0, role: "region", "aria-label": `Log of ${agent}` }, h("div", {}, starts));
 }

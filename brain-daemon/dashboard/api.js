@@ -1,6 +1,6 @@
-// Calls to the daemon, and its event stream.
+// Calls to the daemon, and a cache for their replies.
 
-const RETRY_MS = 1000;
+const MAX_CACHED = 200;
 
 // Remove the token from the URL, so that it stays out of bookmarks and screenshots.
 const given = new URLSearchParams(location.search).get("token");
@@ -10,7 +10,7 @@ if (given) {
 }
 
 export const hasToken = () => localStorage.getItem("token") !== null;
-const headers = () => ({ authorization: `Bearer ${localStorage.getItem("token")}` });
+export const headers = () => ({ authorization: `Bearer ${localStorage.getItem("token")}` });
 
 export class Failure extends Error {
   /** @param {{code: string, message: string, hint?: string | null}} error */
@@ -19,6 +19,15 @@ export class Failure extends Error {
     this.code = code;
     this.hint = hint;
   }
+}
+
+/**
+ * For `catch`, where a refusal is shown in place of the data.
+ * @param {unknown} error
+ */
+export function asFailure(error) {
+  if (error instanceof Failure && error.code !== "offline" && error.code !== "unauthorized") return error;
+  throw error;
 }
 
 /**
@@ -33,63 +42,37 @@ export async function call(operation, room, request = {}) {
   const reply = await fetch(`/v1/${operation}?${new URLSearchParams({ room })}`, options)
     .then(async (response) => ({ ok: response.ok, body: await response.json() }))
     .catch(() => {
-      throw new Failure({ code: "offline", message: "The daemon does not answer.", hint: "Run `brainctl daemon start`." });
+      throw new Failure({ code: "offline", message: "The daemon did not answer.", hint: "`brainctl ui` starts it, and prints its address." });
     });
   if (!reply.ok) throw new Failure(reply.body.error);
   return reply.body;
 }
 
-/**
- * Follows the event stream and reconnects after a restart. Missed events are not replayed, so the
- * caller must reload its data on each new connection. A hidden tab closes its stream, because a
- * browser allows only six connections to a host across all tabs.
- * @param {(event: Brain.Event) => void} onEvent
- * @param {(connected: boolean) => void} onConnection
- */
-export async function follow(onEvent, onConnection) {
-  for (;;) {
-    while (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
-    const stream = new AbortController();
-    const { signal } = stream;
-    document.addEventListener("visibilitychange", () => stream.abort(), { signal });
-    const response = await fetch("/v1/events", { headers: headers(), signal }).catch(() => undefined);
-    if (response?.ok && response.body) {
-      onConnection(true);
-      await readEvents(response.body, onEvent).catch(() => undefined);
-    }
-    if (signal.aborted) continue;
-    stream.abort();
-    onConnection(false);
-    if (response?.status === 401) return;
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  }
+/** @type {Map<string, {version: string, reply: Promise<any>}>} */
+const cache = new Map();
+let revision = 0;
+
+/** Says that anything in the daemon may have changed. */
+export function invalidate() {
+  revision += 1;
 }
 
 /**
- * @param {ReadableStream<BufferSource>} body
- * @param {(event: Brain.Event) => void} onEvent
+ * Like `call`, but repeats the last reply until `version` changes. By default that is at any event.
+ * @template {keyof Brain.Replies} Name
+ * @param {Name} operation
+ * @param {string} room
+ * @param {object} [request]
+ * @param {unknown} [version]
+ * @returns {Promise<Brain.Replies[Name]>}
  */
-async function readEvents(body, onEvent) {
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = (unfinished + chunk.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) if (line.startsWith("data: ")) onEvent(JSON.parse(line.slice("data: ".length)));
-  }
-}
-
-/**
- * Caches the result of an expensive call until its key changes.
- * @template T
- * @returns {(key: unknown[], load: () => Promise<T>) => Promise<T>}
- */
-export function cacheLast() {
-  /** @type {{key: string, value: T} | undefined} */
-  let last;
-  return async (parts, load) => {
-    const key = JSON.stringify(parts);
-    if (last?.key !== key) last = { key, value: await load() };
-    return last.value;
-  };
+export function cached(operation, room, request = {}, version = revision) {
+  const [key, wanted] = [JSON.stringify([operation, room, request]), JSON.stringify(version)];
+  const old = cache.get(key);
+  const entry = old?.version === wanted ? old : { version: wanted, reply: call(operation, room, request) };
+  cache.delete(key);
+  cache.set(key, entry);
+  if (cache.size > MAX_CACHED) cache.delete(cache.keys().next().value ?? "");
+  entry.reply.catch((error) => error.code === "offline" && cache.delete(key));
+  return entry.reply;
 }

@@ -5,7 +5,7 @@
 /** @typedef {Leaf | Leaf[] | (Leaf | Leaf[])[]} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Props */
 
-const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown", "onclose"];
+const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown", "onclose", "ontoggle", "ondragstart", "ondragover", "ondrop"];
 // Terminal colour codes, control characters, and bidirectional overrides that could reorder nearby text.
 // eslint-disable-next-line no-control-regex
 const CONTROLS = /\u001b\[[0-?]*[ -/]*[@-~]|[\u0000-\u0008\u000b-\u001f\u202a-\u202e\u2066-\u2069]/g;
@@ -65,6 +65,37 @@ export function svg(selector, props = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, props, children);
 }
 
+/** @type {WeakMap<Node, () => Child[]>} */
+const unbuilt = new WeakMap();
+
+/**
+ * An element whose children are built only when it is new or `version` has changed. This keeps a
+ * redraw of a long list quick. It works only under `patch`.
+ * @param {string} selector
+ * @param {Props} props
+ * @param {unknown} version
+ * @param {() => Child[]} children
+ */
+export function lazy(selector, props, version, children) {
+  const element = h(selector, { ...props, "data-version": JSON.stringify(version) });
+  unbuilt.set(element, children);
+  return element;
+}
+
+/** @param {Element} element */
+function buildChildren(element) {
+  const children = unbuilt.get(element);
+  unbuilt.delete(element);
+  if (children) fill(element, [], {}, children());
+  return children !== undefined;
+}
+
+/** @param {Element} element */
+function buildAll(element) {
+  buildChildren(element);
+  for (const inner of element.querySelectorAll("[data-version]")) if (unbuilt.has(inner)) buildAll(inner);
+}
+
 /** @param {Node} node */
 function identity(node) {
   return `${node.nodeName} ${node instanceof Element ? (node.getAttribute("data-key") ?? "") : ""}`;
@@ -82,6 +113,7 @@ export function patch(parent, wanted) {
   for (const unused of [...spare.values()].flat()) unused.remove();
   let next = parent.firstChild;
   for (const { fresh, old } of pairs) {
+    if (!old && fresh instanceof Element) buildAll(fresh);
     if (old && old === next) next = old.nextSibling;
     else parent.insertBefore(old ?? fresh, next);
     if (old) update(old, fresh);
@@ -94,9 +126,10 @@ export function patch(parent, wanted) {
  */
 function update(old, fresh) {
   if (!(old instanceof Element && fresh instanceof Element)) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    if (old instanceof Text && fresh instanceof Text) updateText(old, fresh.data);
     return;
   }
+  const isBuilt = unbuilt.has(fresh) && old.getAttribute("data-version") === fresh.getAttribute("data-version");
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     // Keep sections expanded or collapsed as the user left them.
@@ -105,5 +138,20 @@ function update(old, fresh) {
     else setAttribute(old, name, value);
   }
   for (const name of HANDLERS) Reflect.set(old, name, Reflect.get(fresh, name));
+  if (isBuilt) return;
+  buildChildren(fresh);
   patch(old, [...fresh.childNodes]);
+}
+
+/**
+ * Replaces only the end that differs, so that a selection in a growing log stays.
+ * @param {Text} node
+ * @param {string} wanted
+ */
+function updateText(node, wanted) {
+  const { data } = node;
+  if (data === wanted) return;
+  let same = wanted.startsWith(data) ? data.length : 0;
+  while (same < data.length && data[same] === wanted[same]) same += 1;
+  node.replaceData(same, data.length - same, wanted.slice(same));
 }

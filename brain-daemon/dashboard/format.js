@@ -23,10 +23,15 @@ export function ago(time) {
   return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
 }
 
+/** @param {number} amount */
+export function dollars(amount) {
+  return `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : amount > 0 && amount < 0.1 ? 3 : 2)}`;
+}
+
 /** @param {{tokens?: number | null, cost_usd: number | null}} spent An unknown value is omitted, never shown as zero. */
 export function cost({ tokens, cost_usd }) {
   const parts = [];
-  if (cost_usd !== null) parts.push(`$${cost_usd.toFixed(cost_usd < 0.1 ? 3 : 2)}`);
+  if (cost_usd !== null) parts.push(dollars(cost_usd));
   if (typeof tokens === "number") parts.push(`${tokens.toLocaleString("en", { notation: "compact" })} tokens`);
   return parts.join(" · ");
 }
@@ -34,14 +39,47 @@ export function cost({ tokens, cost_usd }) {
 /**
  * @param {number} number
  * @param {string} noun
+ * @param {string} [plural]
  */
-export function count(number, noun) {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+export function count(number, noun, plural = `${noun}s`) {
+  return `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 }
 
-/** @param {number} number */
-export function figure(number) {
-  return number.toLocaleString("en", { maximumSignificantDigits: 5 });
+/**
+ * A format for measurements, with enough digits to tell all of `values` apart.
+ * @param {number[]} values
+ */
+export function figures(values) {
+  const distinct = [...new Set(values)];
+  let digits = Math.min(17, Math.max(6, ...distinct.map((value) => Math.abs(value).toFixed(0).length)));
+  /** @param {number} value */
+  const format = (value) => value.toLocaleString("en", { maximumSignificantDigits: digits });
+  while (digits < 17 && new Set(distinct.map(format)).size < distinct.length) digits += 1;
+  return format;
+}
+
+/** @param {string | null | undefined} commit */
+export function shortHash(commit) {
+  return commit?.slice(0, 8) ?? "no commit";
+}
+
+/**
+ * Output as a terminal would leave it, where a carriage return overwrites its line.
+ * @param {string} text
+ */
+export function terminalText(text) {
+  if (!text.includes("\r")) return text;
+  return text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
+}
+
+/**
+ * Cuts a list into pieces of `size`, each with the index of its first item.
+ * @template T
+ * @param {T[]} items
+ * @param {number} size
+ */
+export function chunks(items, size) {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) => ({ first: index * size, items: items.slice(index * size, (index + 1) * size) }));
 }
 
 /**

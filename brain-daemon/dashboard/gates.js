@@ -1,8 +1,8 @@
 // Renders the gate's rounds: the checks, their errors, and who was blamed and why.
 
 import { h } from "./dom.js";
-import { count, duration, seconds } from "./format.js";
-import { card, pill } from "./parts.js";
+import { count, duration, headline, seconds } from "./format.js";
+import { card, prose, tone, words } from "./parts.js";
 import { href } from "./route.js";
 
 /**
@@ -13,23 +13,64 @@ export function countRounds(listed) {
   return listed.filter(({ conflict }) => !conflict).length;
 }
 
+/**
+ * @param {Brain.Run} run
+ * @param {number} index
+ */
+export function roundTitle({ gates: rounds }, index) {
+  return rounds[index].conflict ? "Merge conflict" : `Round ${countRounds(rounds.slice(0, index + 1))}`;
+}
+
+/**
+ * @param {Brain.Run} run
+ * @param {number} gate
+ * @param {number} check
+ */
+const logOf = ({ id, room }, gate, check) => href({ room, view: "runs", id, tab: "checks", check: `${gate}.${check}` });
+
+/**
+ * A check's outcome, which links to its log.
+ * @param {Brain.Run} run
+ * @param {number} gate
+ * @param {number} check
+ * @param {boolean} [isCurrent]
+ */
+export function checkLink(run, gate, check, isCurrent) {
+  const { name, outcome } = run.gates[gate].checks[check];
+  return h("a.pill", { class: tone(outcome), href: logOf(run, gate, check), title: name, "aria-current": isCurrent && "true" }, `${headline(name, 60)}: ${outcome.replaceAll("_", " ")}`);
+}
+
+/**
+ * An agent's own word is "done" even when the gate then failed its work, or a landing left it out.
+ * @param {Brain.Run} run
+ * @param {Brain.Details} details
+ * @param {Brain.Agent} agent
+ */
+export function agentStatus(run, { left_out }, { name, status, outcome }) {
+  if (left_out.includes(name)) return "left out";
+  if (status !== "done") return status;
+  const last = run.gates.at(-1);
+  const isBlamed = last && !last.passed && (run.agents.length === 1 || last.errors.some(({ agents }) => agents.includes(name)));
+  if (run.ended_at && !run.landed && isBlamed) return last.conflict ? "conflict" : "failed the gate";
+  return outcome ?? status;
+}
+
 /** @param {Brain.Run} run */
 export function gates(run) {
   const lastFailed = run.gates.findLast((gate) => !gate.passed);
   const rounds = run.gates.map((gate, index) => {
-    const checks = gate.checks.map(({ name, outcome }) => pill(outcome, `${name}: ${outcome.replaceAll("_", " ")}`));
     const verdict = gate.passed ? "passed" : count(gate.error_count, gate.conflict ? "file" : "error");
-    const title = gate.conflict ? "Merge conflict" : `Round ${countRounds(run.gates.slice(0, index + 1))}`;
-    const summary = [h("strong", {}, title), h("span", {}, verdict), h("span.chips", {}, checks), h("span.faint.end", {}, duration(seconds(gate)))];
-    if (gate.errors.length === 0) return h("div.round", { "data-key": index }, h("div.summary", {}, summary));
+    const links = gate.checks.map((_, check) => checkLink(run, index, check));
+    const summary = h("div.facts", {}, h("strong", {}, roundTitle(run, index)), h("span", {}, verdict), h("span.chips", {}, links), h("span.faint.end", {}, duration(seconds(gate))));
     const unlisted = gate.error_count - gate.errors.length;
-    return h(
-      "details.round",
-      { "data-key": index, open: gate === lastFailed },
-      h("summary.summary", {}, summary),
-      gate.errors.map((error) => blamed(run, error)),
-      unlisted > 0 && h("p.faint.padded", {}, `${count(unlisted, "more error")} in the checks' logs.`),
+    const errors = h(
+      "details",
+      { open: gate === lastFailed },
+      h("summary.link", {}, gate.conflict ? "The files" : "The errors, and who got them"),
+      gate.errors.map((error) => blamed(run, index, error)),
+      unlisted > 0 && h("p.faint", {}, `${count(unlisted, "more error")} ${gate.conflict ? "not listed." : "in the checks' logs, which are linked above."}`),
     );
+    return h("div.item.round", { "data-key": index }, summary, gate.errors.length > 0 && errors);
   });
   const none = run.ended_at ? "No check ran." : "The checks run once the agents have finished.";
   return card("Gate", null, rounds.length ? rounds : h("p.faint.padded", {}, none));
@@ -37,21 +78,23 @@ export function gates(run) {
 
 /**
  * @param {Brain.Run} run
+ * @param {number} gate
  * @param {Brain.GateError} error
  */
-function blamed(run, { file, line, test, check, message, agents, cause, why }) {
+function blamed(run, gate, { file, line, test, check, message, agents, cause, why }) {
   const place = [test, file && (line ? `${file}:${line}` : file)].filter(Boolean).join(" · ") || check;
   const links = agents.map((agent) => h("a", { href: href({ view: "runs", id: run.id, agent }) }, agent));
   const others = cause.filter((name) => !agents.includes(name) && !why.includes(name));
+  const index = run.gates[gate].checks.findIndex(({ name }) => name === check);
   return h(
     "div.error",
     {},
-    h("div", {}, h("code.place", {}, place), h("pre", {}, message)),
+    h("div", {}, h("code.place", {}, place), h("div.bad", {}, words(message, { lines: 16, plain: true })), index >= 0 && h("a.link", { href: logOf(run, gate, index) }, "The whole log")),
     h(
       "div.blame",
       {},
       h("div.chips", {}, links.length ? ["Sent to", ...links] : "Sent to nobody"),
-      why && h("p.faint", {}, why),
+      why && h("p.faint", {}, prose(why)),
       others.length > 0 && h("p.faint", {}, `caused by the changes of ${cause.join(" and ")}`),
     ),
   );

@@ -8,6 +8,7 @@ import { tone } from "./parts.js";
  * @typedef {object} Task
  * @property {string} id
  * @property {string} label
+ * @property {string} [name] The label before it was shortened.
  * @property {string} detail
  * @property {string} status
  * @property {string[]} after The ids that it waits for.
@@ -17,7 +18,9 @@ import { tone } from "./parts.js";
 
 /** @typedef {{tasks: Task[], x: number, y: number, width: number, height: number, rows: number}} Block */
 
-const WIDTH = 140;
+const MIN_WIDTH = 140;
+const MAX_LABEL = 40;
+const LETTER_WIDTH = 8;
 const HEIGHT = 44;
 const GAP = 10;
 const COLUMN_GAP = 44;
@@ -66,16 +69,39 @@ function withLanes(tasks) {
   return [...led, ...lanes.values()];
 }
 
+/** @param {Task[]} tasks */
+function widthOf(tasks) {
+  return Math.max(MIN_WIDTH, ...tasks.map(({ label, detail }) => 38 + LETTER_WIDTH * Math.max(label.length, 0.8 * Math.min(detail.length, MAX_LABEL))));
+}
+
+/**
+ * A long name keeps its end, and a number if that still does not tell it from another.
+ * @param {Task[]} tasks
+ */
+function withShortLabels(tasks) {
+  /** @param {string} name */
+  const short = (name) => {
+    const letters = [...name];
+    return letters.length > MAX_LABEL ? `${letters.slice(0, MAX_LABEL / 2).join("")}…${letters.slice(1 - MAX_LABEL / 2).join("")}` : name;
+  };
+  const alike = Map.groupBy(new Set(tasks.map(({ label }) => label)), short);
+  return tasks.map((task, index) => {
+    const label = short(task.label);
+    return { ...task, name: task.label, label: (alike.get(label) ?? []).length > 1 ? `${index + 1}. ${label}` : label };
+  });
+}
+
 /**
  * @param {Task[]} tasks
  * @returns {Block}
  */
 function block(tasks) {
+  const each = widthOf(tasks);
   if (tasks[0].isLane) return { tasks, rows: 1, x: 0, y: 0, width: 0, height: GAP };
   const across = Math.min(3, Math.ceil(tasks.length / MAX_STACK));
   const rows = Math.ceil(tasks.length / across);
   const rim = tasks.length > 1 ? GAP : -GAP;
-  return { tasks, rows, x: 0, y: 0, width: across * (WIDTH + GAP) + rim, height: rows * (HEIGHT + GAP) + rim };
+  return { tasks, rows, x: 0, y: 0, width: across * (each + GAP) + rim, height: rows * (HEIGHT + GAP) + rim };
 }
 
 /** @param {Task[]} tasks */
@@ -119,16 +145,16 @@ function arrow(from, to) {
 
 /** @param {Block} item */
 function draw({ tasks, rows, x, y, width, height }) {
-  const rim = tasks.length > 1 ? GAP : 0;
+  const [rim, each] = [tasks.length > 1 ? GAP : 0, widthOf(tasks)];
   const nodes = tasks.filter(({ isLane }) => !isLane).map((task, index) => {
-    const at = [x + rim + Math.floor(index / rows) * (WIDTH + GAP), y + rim + (index % rows) * (HEIGHT + GAP)];
+    const at = [x + rim + Math.floor(index / rows) * (each + GAP), y + rim + (index % rows) * (HEIGHT + GAP)];
     const node = svg(
       "g.node",
       { class: tone(task.status), transform: `translate(${at.join(" ")})` },
-      svg("title", {}, `${task.label}: ${task.detail}`),
-      svg("rect", { width: WIDTH, height: HEIGHT, rx: 8 }),
+      svg("title", {}, `${task.name}: ${task.detail}`),
+      svg("rect", { width: each, height: HEIGHT, rx: 8 }),
       svg("circle", { cx: 15, cy: HEIGHT / 2, r: 4 }),
-      svg("svg", { x: 27, width: WIDTH - 33, height: HEIGHT }, svg("text.name", { y: 19 }, headline(task.label, 15)), svg("text.detail", { y: 34 }, headline(task.detail, 19))),
+      svg("svg", { x: 27, width: each - 33, height: HEIGHT }, svg("text.name", { y: 19 }, task.label), svg("text.detail", { y: 34 }, headline(task.detail, MAX_LABEL))),
     );
     return task.href ? svg("a", { href: task.href }, node) : node;
   });
@@ -137,7 +163,7 @@ function draw({ tasks, rows, x, y, width, height }) {
 
 /** @param {Task[]} tasks */
 export function graph(tasks) {
-  const { blocks, blockOf, width, height } = layOut(withLanes(tasks));
+  const { blocks, blockOf, width, height } = layOut(withLanes(withShortLabels(tasks)));
   const arrows = blocks.flatMap((to) =>
     [...new Set(to.tasks[0].after.map((id) => blockOf.get(id)))].map((from) => from && arrow(from, to)),
   );

@@ -1,7 +1,7 @@
 // Components shared by the views.
 
-import { h } from "./dom.js";
-import { ago } from "./format.js";
+import { h, lazy } from "./dom.js";
+import { ago, count } from "./format.js";
 import { href } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
@@ -9,9 +9,11 @@ import { href } from "./route.js";
 
 const TONES = {
   good: ["passed", "done", "clean", "better", "merged", "verified", "landed", "winner"],
-  bad: ["failed", "worse", "disqualified", "could_not_run", "undelivered"],
+  bad: ["failed", "failed the gate", "landing refused", "worse", "disqualified", "could_not_run", "undelivered"],
   busy: ["running", "working", "planning", "gating", "repairing", "landing"],
-  warn: ["paused", "blocked", "partial", "needs you", "conflict", "stale", "flaky", "failed_before", "evaluating", "unverified", "stopping"],
+  warn: ["paused", "blocked", "partial", "needs you", "conflict", "stale", "flaky", "failed_before", "evaluating", "unverified", "stopping", "held", "left out", "landed in part"],
+  next: ["ready", "open"],
+  off: ["skipped", "left", "dry run"],
 };
 
 /** @param {string} status */
@@ -38,11 +40,14 @@ export function when(time) {
 }
 
 /**
- * Renders one of Brain's own messages, showing text in backticks as code.
+ * Shows text in backticks as code, and a fenced block as a block. Nothing else is markup.
  * @param {string} text
  */
 export function prose(text) {
-  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+  return text.split(/(^```[^`\n]*\n[^]*?\n```$\n?|`[^`\n]+`)/m).map((part, index) => {
+    if (index % 2 === 0) return part;
+    return part.includes("\n") ? h("code.block", {}, part.slice(part.indexOf("\n") + 1, part.lastIndexOf("\n```"))) : h("code", {}, part.slice(1, -1));
+  });
 }
 
 /**
@@ -54,7 +59,7 @@ export function heading(title, { trail, facts, actions } = {}) {
   return h(
     "header.heading",
     {},
-    h("div", {}, crumbs && h("nav.trail", { "aria-label": "Breadcrumb" }, crumbs), h("h1", {}, title), facts && h("div.facts", {}, facts)),
+    h("div", {}, crumbs && h("nav.trail", { "aria-label": "Breadcrumb" }, crumbs), h("h1", {}, prose(title)), facts && h("div.facts", {}, facts)),
     actions && h("div.actions", {}, actions),
   );
 }
@@ -82,9 +87,10 @@ export function empty(title, text, ...commands) {
  * @param {string} status
  * @param {string} text
  * @param {string | null} [hint]
+ * @param {...Child} more
  */
-export function notice(status, text, hint) {
-  return h("div.notice", { class: tone(status), "data-key": "notice" }, h("strong", {}, prose(text)), hint && h("p.faint", {}, prose(hint)));
+export function notice(status, text, hint, ...more) {
+  return h("div.notice", { class: tone(status), "data-key": "notice" }, h("strong", {}, prose(text)), hint && h("p", {}, prose(hint)), ...more);
 }
 
 /** @param {string[]} remarks */
@@ -93,15 +99,41 @@ export function notes(remarks) {
 }
 
 /**
- * A list of messages, oldest first, scrolled to the newest.
- * @param {{key: string, from: string, to: string, state?: string, created_at: string, content: string}[]} messages
+ * An agent's or a person's words. If they are long, the start is shown and the rest is offered.
+ * @param {string} text
+ * @param {{lines?: number, plain?: boolean}} [options] Plain text is output or code, whose backticks stay.
  */
-export function conversation(messages) {
-  const items = messages.map(({ key, from, to, state = "read", created_at, content }) => {
-    const facts = [h("strong", {}, from), h("span.faint", {}, `to ${to}`), state !== "read" && pill(state), h("span.end", {}, when(created_at))];
-    return h("article.item", { "data-key": key }, h("div.facts", {}, facts), h("p.text", {}, content));
+export function words(text, { lines = 10, plain = false } = {}) {
+  const all = text.trimEnd().split("\n");
+  const start = all.slice(0, lines).join("\n").slice(0, 160 * lines).toWellFormed();
+  /** @param {string} part */
+  const block = (part) => (plain ? h("span.text.mono", {}, part) : h("span.text", {}, prose(part)));
+  if (start.length === text.trimEnd().length) return h("div", {}, block(start));
+  const more = all.length > lines ? `Show all ${count(all.length, "line")}` : "Show all";
+  return h("details.long", {}, h("summary", {}, h("span.closed", {}, block(`${start} …`), h("span.link", {}, more)), h("span.opened.link", {}, "Show less")), block(text.trimEnd()));
+}
+
+/**
+ * @param {string | number} key
+ * @param {Child} facts
+ * @param {...Child} content
+ */
+export function item(key, facts, ...content) {
+  return h("article.item", { "data-key": key }, h("div.facts", {}, facts), ...content);
+}
+
+/**
+ * A list of messages, oldest first, scrolled to the newest.
+ * @param {(Omit<Brain.Message, "id" | "channel" | "to"> & {key: string, to: string})[]} messages
+ * @param {Child} [earlier] Shown above the first.
+ */
+export function messageList(messages, earlier) {
+  const items = messages.map(({ key, from, to, state, created_at, content, parent_from, parent_content }) => {
+    const facts = [h("strong", {}, from), h("span.faint", {}, `to ${to}`), state && state !== "read" && pill(state), h("span.end", {}, when(created_at))];
+    const parent = parent_content && h("blockquote", {}, h("span.faint", {}, `In reply to ${parent_from}`), words(parent_content, { lines: 2 }));
+    return item(key, facts, parent, words(content));
   });
-  return h("div.card.tail", { "data-key": "messages", tabindex: 0 }, h("div", {}, items));
+  return h("div.card.tail", { "data-key": "messages", tabindex: 0, role: "region", "aria-label": "Messages" }, h("div", {}, earlier, items));
 }
 
 /** @param {Record<string, Child>} figures */
@@ -110,13 +142,16 @@ export function stats(figures) {
 }
 
 /**
+ * On a phone each row becomes a block, in which `data-label` names each cell.
  * @param {string[]} columns
- * @param {{key: string, cells: Child[]}[]} rows
+ * @param {{key: string, version?: unknown, cells: Child[] | (() => Child[])}[]} rows Cells given as a function are built again only when `version` changes.
  */
 export function table(columns, rows) {
   const head = h("tr", {}, columns.map((column) => h("th", { scope: "col" }, column)));
-  const body = rows.map(({ key, cells }) => h("tr", { "data-key": key }, cells.map((cell) => h("td", {}, cell))));
-  return h("div.scroll", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
+  /** @param {Child[]} cells */
+  const labelled = (cells) => cells.map((cell, index) => h("td", { "data-label": columns[index] }, cell));
+  const body = rows.map(({ key, version, cells }) => (Array.isArray(cells) ? h("tr", { "data-key": key }, labelled(cells)) : lazy("tr", { "data-key": key }, version, () => labelled(cells()))));
+  return h("table", {}, h("thead", {}, head), h("tbody", {}, body));
 }
 
 /**
@@ -134,7 +169,7 @@ export function rowLink(route, ...label) {
  */
 export function tabs(route, choices) {
   const chosen = route.tab ?? choices[0][0];
-  const links = choices.map(([tab, label]) => h("a", { href: href({ ...route, tab }), "aria-current": tab === chosen && "page" }, label));
+  const links = choices.map(([tab, label]) => h("a", { href: href({ ...route, shown: "", check: "", tab }), "aria-current": tab === chosen && "page" }, label));
   return h("nav.tabs", { "aria-label": "Sections" }, links);
 }
 
@@ -143,6 +178,7 @@ export function tabs(route, choices) {
  * @param {number} [max]
  */
 export function chips(names, max = 12) {
-  const rest = names.length - max;
-  return h("span.chips", {}, names.slice(0, max).map((name) => h("code", {}, name)), rest > 0 && h("span.faint", {}, `and ${rest} more`));
+  const all = names.map((name) => h("code", {}, name));
+  const rest = all.slice(max);
+  return h("div.chips", {}, all.slice(0, max), rest.length > 0 && h("details.rest", {}, h("summary.link", {}, `and ${rest.length} more`), h("div.chips", {}, rest)));
 }

@@ -1,17 +1,23 @@
 // Plots each tournament entry's samples, spread and median against the baseline.
 
 import { h, svg } from "./dom.js";
-import { figure, ticks } from "./format.js";
+import { figures, ticks } from "./format.js";
 import { tone } from "./parts.js";
 
 const WIDTH = 1000;
 const LEFT = 120;
-const RIGHT = 850;
+const RIGHT = 810;
 const TOP = 28;
 const BOTTOM = 30;
 
-/** @param {Brain.Tournament} tournament */
-export function plot({ ranking, baseline, baseline_samples, unit, winner }) {
+/**
+ * @param {Brain.Tournament} tournament
+ * @param {Brain.Round} round The round that was ranked. A later one is judged against the last winner.
+ */
+export function plot({ ranking, rounds, unit, baseline: original }, round) {
+  const { baseline, baseline_samples, winner } = round;
+  const previous = rounds[rounds.indexOf(round) - 1];
+  const figure = figures([original, baseline, ...ranking.map(({ value }) => value)].filter((value) => value !== null));
   const values = [baseline, ...baseline_samples, ...ranking.flatMap(({ value, samples }) => [value, ...samples])].filter((value) => value !== null);
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const margin = 0.06 * (most - least || Math.abs(most) || 1);
@@ -21,15 +27,17 @@ export function plot({ ranking, baseline, baseline_samples, unit, winner }) {
   const row = ranking.length > 12 ? 22 : 34;
   const floor = TOP + ranking.length * row;
 
-  const axis = ticks(low, high).map((value) => [
+  const marked = ticks(low, high);
+  const axis = marked.map((value) => [
     svg("line.rule", { x1: x(value), x2: x(value), y1: TOP, y2: floor }),
-    svg("text.detail", { x: x(value), y: floor + 18, "text-anchor": "middle" }, figure(value)),
+    svg("text.detail", { x: x(value), y: floor + 18, "text-anchor": "middle" }, figures(marked)(value)),
   ]);
   const [from, to] = [Math.min(...baseline_samples), Math.max(...baseline_samples)];
+  const against = previous ? `${previous.winner}, winner of round ${rounds.indexOf(round)}:` : "baseline";
   const reference = baseline !== null && [
     from < to && svg("rect.band", { x: x(from), width: x(to) - x(from), y: TOP, height: floor - TOP }),
     svg("line.baseline", { x1: x(baseline), x2: x(baseline), y1: TOP - 6, y2: floor }),
-    svg("text.detail", { x: x(baseline), y: TOP - 12, "text-anchor": "middle" }, `baseline ${figure(baseline)} ${unit ?? ""}`),
+    svg("text.detail", { x: x(baseline), y: TOP - 12, "text-anchor": "middle" }, `${against} ${figure(baseline)} ${unit ?? ""}`),
   ];
   const entries = ranking.map(({ agent, value, samples, verdict }, index) => {
     const marks = value === null ? [] : [
@@ -46,7 +54,7 @@ export function plot({ ranking, baseline, baseline_samples, unit, winner }) {
     );
   });
   const frame = { viewBox: `0 0 ${WIDTH} ${floor + BOTTOM}`, role: "img", "aria-label": "The ranking below, plotted against the baseline" };
-  return h("div.scroll.padded", {}, svg("svg.plot", frame, axis, reference, entries));
+  return h("div.scroll.padded", { tabindex: 0 }, svg("svg.plot", frame, axis, reference, entries));
 }
 
 /**
@@ -56,5 +64,6 @@ export function plot({ ranking, baseline, baseline_samples, unit, winner }) {
 function change(value, baseline) {
   if (!baseline) return "";
   const share = (value - baseline) / Math.abs(baseline);
-  return ` (${share.toLocaleString("en", { style: "percent", maximumFractionDigits: 1, signDisplay: "exceptZero" })})`;
+  const digits = Math.abs(share) < 0.001 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 1 };
+  return ` (${share.toLocaleString("en", { style: "percent", signDisplay: "exceptZero", ...digits })})`;
 }

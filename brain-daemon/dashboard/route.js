@@ -7,12 +7,16 @@
  * @property {string} [id] A run, tournament or plan.
  * @property {string} [agent]
  * @property {string} [tab]
+ * @property {string} [check] A gate's index and its check's, as `0.1`.
  * @property {string} [query]
+ * @property {string} [filter]
+ * @property {string} [scope] `all` for every project.
+ * @property {string} [shown] How many items of a long list are shown.
  */
 
 /** @returns {Route} */
 export function here() {
-  return { room: "", view: "runs", ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
+  return { room: "", view: "needs", ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
 }
 
 /** @param {Partial<Route>} route Its room defaults to the current one. */
@@ -26,29 +30,40 @@ export function redraw() {
   dispatchEvent(new Event("redraw"));
 }
 
+/** @type {(() => void)[]} */
+const afterwards = [];
+
+/**
+ * For what needs the new elements, such as scrolling to one.
+ * @param {() => void} act
+ */
+export function afterDraw(act) {
+  afterwards.push(act);
+}
+
+export function finishDraw() {
+  for (const act of afterwards.splice(0)) act();
+}
+
 /**
  * Changes the route without adding to the history.
  * @param {Partial<Route>} change
  */
 export function replaceRoute(change) {
-  history.replaceState(null, "", href({ ...here(), ...change }));
+  history.replaceState(history.state, "", href({ ...here(), ...change }));
   redraw();
 }
 
-/**
- * The id of the tournament that a run belongs to, if any.
- * @param {Brain.Run} run
- */
-export function tournamentOf({ branch }) {
-  return branch.match(/^hub\/([^/]+)\//)?.[1];
-}
+let visits = 0;
+/** Rises whenever a link, Back or Forward changes the route. */
+export const visit = () => visits;
+addEventListener("hashchange", () => (visits += 1));
 
 /**
  * The breadcrumbs for a run's page.
- * @param {Brain.Run} run
+ * @param {Brain.Details} details
  * @returns {[string, Partial<Route>][]}
  */
-export function breadcrumbs(run) {
-  const id = tournamentOf(run);
+export function breadcrumbs({ tournament: id }) {
   return id ? [["Tournaments", { view: "tournaments" }], [id, { view: "tournaments", id }]] : [["Runs", { view: "runs" }]];
 }

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { cost, count, duration, seconds, ticks } from "./format.js";
-import { countRounds } from "./gates.js";
+import { agentStatus, countRounds } from "./gates.js";
 import { card, dot, rowLink } from "./parts.js";
 
 /** @import { Child } from "./dom.js" */
@@ -10,10 +10,36 @@ import { card, dot, rowLink } from "./parts.js";
 
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600];
 const DENSE_FROM = 12;
+/** A longer time in which nothing ran is left out. */
+const MAX_IDLE_SECONDS = 60;
 
-/** @param {Brain.Run} run */
-export function timeline(run) {
-  const total = Math.max(seconds(run), 1);
+/**
+ * A clock that stops while the run waits for a person, so that landing it a day later adds nothing.
+ * @param {Brain.Run} run
+ */
+export function workingClock(run) {
+  const end = run.ended_at ?? new Date().toISOString();
+  const members = [run.planner, ...run.agents, run.reviewer];
+  const spans = [...members.flatMap((agent) => agent?.attempts ?? []), ...run.gates].map((span) => [Date.parse(span.started_at), Date.parse(span.ended_at ?? end)]);
+  /** @type {[number, number][]} */
+  const pauses = [];
+  let busyUntil = Date.parse(run.started_at);
+  for (const [from, to] of [...spans.sort(([a], [b]) => a - b), [Date.parse(end), 0]]) {
+    if (from - busyUntil > 1000 * MAX_IDLE_SECONDS) pauses.push([busyUntil, from]);
+    busyUntil = Math.max(busyUntil, to);
+  }
+  /** @param {number} time */
+  const at = (time) => (time - Date.parse(run.started_at) - pauses.reduce((sum, [from, to]) => sum + Math.max(0, Math.min(time, to) - from), 0)) / 1000;
+  return { at, total: at(Date.parse(end)), pauses };
+}
+
+/**
+ * @param {Brain.Run} run
+ * @param {Brain.Details} details
+ */
+export function timeline(run, details) {
+  const clock = workingClock(run);
+  const total = Math.max(clock.total, 1);
   /** @param {number} part */
   const percent = (part) => `${Math.min(100, Math.max(0, (100 * part) / total)).toFixed(2)}%`;
   /**
@@ -23,23 +49,24 @@ export function timeline(run) {
    */
   const bar = (span, kind, label) => {
     const length = seconds({ ...span, ended_at: span.ended_at ?? run.ended_at });
-    const style = `left:${percent(seconds({ ...run, ended_at: span.started_at }))};width:${percent(length)}`;
+    const style = `left:${percent(clock.at(Date.parse(span.started_at)))};width:${percent(length)}`;
     const isLive = !span.ended_at && !run.ended_at;
     return h("span.bar", { class: `${kind}${isLive ? " live" : ""}`, style, title: `${label}, ${duration(length)}` }, h("span", {}, label));
   };
 
-  const agents = run.planner ? [run.planner, ...run.agents] : run.agents;
+  const agents = [run.planner, ...run.agents, run.reviewer].filter((agent) => agent !== undefined);
   const lanes = agents.map((agent) => {
+    const status = agentStatus(run, details, agent);
     const bars = agent.attempts.map((attempt) => {
       const isLast = attempt === agent.attempts.at(-1);
       const kind = isLast && agent.status === "failed" ? "bad" : attempt.reason === "task" ? "busy" : "warn";
       // Files are recorded per agent, not per attempt, so list them only if there was one attempt.
-      const outcome = agent.starts === 1 && agent.files.length > 0 && `${attempt.reason} · ${agent.files.slice(0, 8).join(", ")}`;
+      const outcome = agent.starts === 1 && agent.files.length > 0 && `${attempt.reason} · ${agent.files.length > 4 ? count(agent.files.length, "file") : agent.files.join(", ")}`;
       return bar(attempt, kind, (attempt.ended_at ? outcome : agent.progress) || attempt.reason);
     });
     const name = rowLink({ view: "runs", id: run.id, agent: agent.name }, agent.name);
-    const note = (agent.status === "done" && cost(agent)) || (agent.stale ? h("span.warn", {}, "stale") : agent.status);
-    return lane(`agent ${agent.name}`, [dot(agent.status), name], bars, note);
+    const note = (status === "done" && cost(agent)) || (agent.stale ? h("span.warn", {}, "stale") : status);
+    return lane(`agent ${agent.name}`, [dot(status), name], bars, note);
   });
 
   const rounds = run.gates.map((gate) => {
@@ -52,9 +79,10 @@ export function timeline(run) {
   }
   const marks = ticks(0, total, STEPS).map((at) => h("span.tick", { style: `left:${percent(at)}` }, h("span", {}, duration(at))));
   const legend = Object.entries({ busy: "task", warn: "repair or restart", good: "passed", bad: "failed" });
+  const idle = clock.pauses.reduce((sum, [from, to]) => sum + to - from, 0) / 1000;
   return card(
     "Timeline",
-    h("span.legend", {}, legend.map(([kind, label]) => h("span", { class: kind }, label))),
+    h("span.legend", {}, legend.map(([kind, label]) => h("span", { class: kind }, label)), idle > 0 && h("em.faint", {}, `${duration(idle)} of waiting left out`)),
     h(
       "div.timeline",
       { class: agents.length >= DENSE_FROM && "dense" },

@@ -1,46 +1,50 @@
 // What a run has to say to the person: what waits, questions, messages, agents' answers and reviews.
 
-import { answerForm } from "./actions.js";
+import { actionButton, composer } from "./actions.js";
+import { call } from "./api.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { card, pill, when } from "./parts.js";
+import { card, chips, item, pill, when, words } from "./parts.js";
 import { href } from "./route.js";
 
-/** @import { Child } from "./dom.js" */
-
 /**
- * @param {string | number} key
- * @param {Child} facts
- * @param {...Child} content
+ * @param {Brain.Run} run
+ * @param {Brain.Pipeline} plan
  */
-function item(key, facts, ...content) {
-  return h("article.item", { "data-key": key }, h("div.facts", {}, facts), ...content);
+export function planList(run, plan) {
+  const planned = [...(plan.agents ?? []), ...(plan.phases ?? []).flatMap(({ agents }) => agents)];
+  const rows = planned.map(({ name, task, files, depends_on }) =>
+    h("li", {}, h("strong", {}, name), Boolean(depends_on?.length) && h("span.faint", {}, ` after ${depends_on?.join(", ")}`), words(task ?? run.task, { lines: 4 }), files && chips(files)),
+  );
+  return h("ul.notes", {}, rows);
 }
-
-/** @param {string} words */
-const text = (words) => h("p.text", {}, words);
 
 /**
  * Each thing that an answer settles, with a box for it.
  * @param {Brain.Run} run
  */
-export function needsYou(run) {
-  const items = run.waiting_for.filter(({ command }) => command.startsWith("brainctl answer")).map(({ kind, agent, question, text: words }) => {
-    const title = { question: `${agent} asks`, plan: "The plan", review: "The review" }[kind] ?? agent;
-    const planned = kind === "plan" && (run.proposed_plan?.phases ?? []).flatMap(({ agents }) => agents);
-    const plan = planned && h("ul.notes", {}, planned.map(({ name, task, files }) => h("li.text", {}, h("strong", {}, name), ` ${task ?? run.task}`, files && h("div.faint", {}, files.join(", ")))));
-    const target = question === null ? { agent } : { question };
-    const placeholder = kind === "plan" ? "yes, no, or what to change" : "Your answer";
-    return item(`${kind} ${agent} ${question}`, h("strong", {}, title), text(words), plan, answerForm(run, target, placeholder));
+export function waitingItems(run) {
+  const answerable = run.waiting_for.filter(({ command }) => command.startsWith("brainctl answer"));
+  const items = answerable.map(({ kind, agent, question, text }) => {
+    const key = `answer ${run.id} ${kind} ${agent} ${question}`;
+    const title = { question: `${agent} asks`, plan: "A plan to approve", review: "Open review findings" }[kind] ?? `${agent} has not finished`;
+    /** @param {string} reply */
+    const answer = async (reply) => (await call("answer", run.room, { run: run.id, text: reply, ...(question === null ? { agent } : { question }) })).message;
+    const placeholder = { plan: "What to change", review: "What the authors should do about them" }[kind] ?? "Your answer";
+    const plan = kind === "plan" && [run.proposed_plan && planList(run, run.proposed_plan), h("div.actions", {}, actionButton("Approve and start", { key, primary: true }, () => answer("yes")))];
+    return item(key, h("strong", {}, title), words(text), plan, composer(key, { label: "Answer", placeholder, verb: "Answer" }, answer));
   });
-  return items.length > 0 && card("Needs you", null, items);
+  const changed = !run.landed && run.ended_at && run.changed_checks;
+  if (!changed) return items;
+  const failure = [h("p.faint", {}, "With the original checks:"), h("div.bad", {}, words(changed.failure, { plain: true }))];
+  return [...items, item("checks", [h("strong", {}, "Changed checks to accept"), chips(changed.files)], failure, h("p.faint", {}, "Their change, which Changes shows whole:"), words(changed.diff, { lines: 14, plain: true }))];
 }
 
 /** @param {Brain.Run} run */
 export function answers(run) {
-  const said = run.agents.filter(({ answer }) => answer).map(({ name, phase, outcome, answer }) => item(`${phase} ${name}`, [h("strong", {}, name), outcome && pill(outcome)], text(answer)));
-  const messages = run.messages.map(({ id, agent, text: words, sent_at }) => item(`message ${id}`, [h("strong", {}, agent), h("span.faint", {}, "to you"), h("span.end", {}, when(sent_at))], text(words)));
-  const answered = run.questions.filter(({ answer }) => answer !== null).map(({ id, agent, text: words, answer }) => item(`question ${id}`, [h("strong", {}, agent), h("span.faint", {}, "asked")], text(words), h("p.faint", {}, "You answered"), text(answer ?? "")));
+  const said = run.agents.filter(({ answer }) => answer).map(({ name, phase, outcome, answer }) => item(`${phase} ${name}`, [h("strong", {}, name), outcome && outcome !== "done" && pill(outcome)], words(answer)));
+  const messages = run.messages.map(({ id, agent, text, sent_at }) => item(`message ${id}`, [h("strong", {}, agent), h("span.faint", {}, "to you"), h("span.end", {}, when(sent_at))], words(text)));
+  const answered = run.questions.filter(({ answer }) => answer !== null).map(({ id, agent, text, answer }) => item(`question ${id}`, [h("strong", {}, agent), h("span.faint", {}, "asked")], words(text), h("p.faint", {}, "You answered"), words(answer ?? "")));
   const items = [...said, ...messages, ...answered];
   return items.length > 0 && card("What the agents said", null, items);
 }
@@ -53,11 +57,11 @@ export function reviews(run) {
       h(
         "div.error",
         {},
-        h("div", {}, file && h("code.place", {}, line ? `${file}:${line}` : file), text(message)),
+        h("div", {}, file && h("code.place", {}, line ? `${file}:${line}` : file), words(message)),
         h("div.blame", {}, h("div.chips", {}, "Written by", h("a", { href: href({ view: "runs", id: run.id, agent }) }, agent))),
       ),
     );
-    return item(index, [h("strong", {}, `Review ${index + 1}`), verdict], failure && text(`The reviewer ${failure}`), summary && text(summary), listed);
+    return item(index, [h("strong", {}, `Review ${index + 1}`), verdict], failure && words(`The reviewer ${failure}`), summary && words(summary), listed);
   });
   return items.length > 0 && card("Review", null, items);
 }

@@ -4,7 +4,7 @@ use super::follow::with_retries;
 use crate::context::Context;
 use crate::render::{self, queue};
 use brain_proto::ops::{
-    Pipeline, QueueAdd, QueueFirst, QueueList, QueuePause, QueueRelease, QueueRemove, QueueResume, QueueWait,
+    Pipeline, QueueAdd, QueueFirst, QueueList, QueueMove, QueuePause, QueueRelease, QueueRemove, QueueResume, QueueWait,
 };
 use brain_proto::{Context as _, Error, Result, document};
 use std::collections::HashMap;
@@ -28,6 +28,7 @@ pub enum Command {
     Remove(QueueRemove),
     First(QueueFirst),
     Release(QueueRelease),
+    Move(QueueMove),
 }
 
 impl Command {
@@ -43,6 +44,7 @@ impl Command {
             Command::Resume(request) => context.print(&client.call(&request).await?, queue::list),
             Command::Remove(request) => context.print(&client.call(&request).await?, queue::list),
             Command::Release(request) => context.print(&client.call(&request).await?, queue::list),
+            Command::Move(request) => context.print(&client.call(&request).await?, queue::list),
             Command::First(request) => context.print(&client.call(&request).await?, queue::list),
         };
         printed.map(|()| ExitCode::SUCCESS)

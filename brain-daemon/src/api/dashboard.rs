@@ -13,9 +13,12 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files!(
-    "index.html" "icon.svg" "base.css" "views.css" "actions.js" "agent.js" "api.js" "diff.js" "dom.js"
-    "format.js" "gates.js" "graph.js" "keys.js" "main.js" "memory.js" "parts.js" "plot.js" "room.js"
-    "route.js" "runs.js" "timeline.js" "tournaments.js" "words.js"
+    "actions.js" "agent.js" "api.js" "base.css" "changes.js" "checks.js" "code.css" "comments.js"
+    "connection.js" "contracts.js" "conversation.js" "diff.js" "dom.js" "format.js" "gates.js" "graph.js"
+    "icon.svg" "index.html" "keys.js" "landing.js" "main.js" "memory.js" "messages.js" "needs.js"
+    "notifications.js" "paging.js" "parts.js" "plans.js" "plot.js" "projects.js" "queue.js" "review.js"
+    "room.js" "route.js" "run.js" "runs.js" "sidebar.js" "spend.js" "start.js" "timeline.js"
+    "tournaments.js" "views.css" "words.js" "work.css"
 );
 
 pub fn routes() -> Router<Arc<App>> {

@@ -9,7 +9,7 @@ use crate::handler::{Caller, Task};
 use crate::runs::state::{Goal, waiting};
 use crate::runs::{self, control, create};
 use brain_proto::ops::{
-    QueueFirst, QueueList, QueuePause, QueueRelease, QueueRemove, QueueReport, QueueResume, QueueWait,
+    QueueFirst, QueueList, QueueMove, QueuePause, QueueRelease, QueueRemove, QueueReport, QueueResume, QueueWait,
     QueuedTask, QueuedTaskState as State,
 };
 use brain_proto::{Context, Error, MAX_WAIT_SECONDS, Result, Room, RunId, text};
@@ -236,6 +236,53 @@ impl Task for QueueFirst {
         moved.await?;
         report(app, &caller.room).await
     }
+}
+
+impl Task for QueueMove {
+    async fn run(self, app: &Arc<App>, caller: Caller) -> Result<QueueReport> {
+        let (id, room) = (find_task(app, &caller, &self.id).await?, caller.room.clone());
+        let before = match &self.before {
+            Some(before) => Some(find_task(app, &caller, before).await?),
+            None => None,
+        };
+        let moved = app.store.write(move |tx| {
+            let queue = store::tasks(tx, &room)?;
+            let positions = queue.tasks.iter().filter_map(|task| Some(task.run.queued.as_ref()?.position));
+            // Only its driver may save a task that has started, so the others get new places behind all.
+            let first_free = positions.max().unwrap_or(0) + 1;
+            for (position, task) in (first_free..).zip(reordered(&queue, &id, before.as_ref())?) {
+                let mut run = task.run.clone();
+                run.queued.get_or_insert_default().position = position;
+                runs::store::save(tx, &run)?;
+            }
+            Ok(())
+        });
+        moved.await?;
+        report(app, &caller.room).await
+    }
+}
+
+/// The unstarted tasks in their new order.
+fn reordered<'a>(queue: &'a Queue, id: &RunId, before: Option<&RunId>) -> Result<Vec<&'a QueueTask>> {
+    let mut order: Vec<&QueueTask> = queue.tasks.iter().filter(|task| task.run.is_unstarted()).collect();
+    let place = |id: &RunId| {
+        order.iter().position(|task| task.run.id == *id && !task.run.has_ended()).ok_or_else(|| {
+            Error::conflict(format!("task {id} no longer waits")).hint(format!("See `brainctl show {id}`."))
+        })
+    };
+    let (from, to) = (place(id)?, before.map_or(Ok(order.len()), place)?);
+    let task = order.remove(from);
+    order.insert(to - usize::from(from < to), task);
+    for (index, task) in order.iter().enumerate() {
+        if let Some(parent) = order[index..].iter().find(|later| task.after().contains(&later.run.id)) {
+            let (child, parent) = (&task.run.id, &parent.run.id);
+            return Err(Error::conflict(format!(
+                "task {child} depends on {parent}, so it must stay after it"
+            ))
+            .hint("Nothing was moved. Move the other task first."));
+        }
+    }
+    Ok(order)
 }
 
 /// The task, and the unstarted ones before it that it depends on, the last first.

@@ -84,6 +84,7 @@ pub fn summary(tournament: &Tournament) -> HubSummary {
         state: state(tournament),
         busy: tournament.busy,
         winner: winner(tournament),
+        ranked_first: tournament.deciding_round().winner.map(|winner| tournament.attempts[winner].name()),
         agents: tournament.runners.len(),
         task: text::headline(&tournament.task, 200),
         room: tournament.room.to_string(),

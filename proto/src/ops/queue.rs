@@ -18,6 +18,7 @@ macro_rules! queue_table {
             task "queue_remove" QueueRemove => QueueReport [person, own_command, destructive];
             task "queue_release" QueueRelease => QueueReport [person, own_command];
             task "queue_first" QueueFirst => QueueReport [person, own_command];
+            task "queue_move" QueueMove => QueueReport [person, own_command];
         }
     };
 }
@@ -110,6 +111,16 @@ pub struct QueueRelease {
 pub struct QueueFirst {
     /// The task's id.
     pub id: String,
+}
+
+/// Move a waiting task before another, or to the end. It must stay after those that it depends on.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct QueueMove {
+    /// The task's id.
+    pub id: String,
+    /// The waiting task to put it before [default: none, so it goes last].
+    #[arg(long, value_name = "ID")]
+    pub before: Option<String>,
 }
 
 word_enum! {

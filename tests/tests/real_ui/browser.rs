@@ -1,76 +1,88 @@
-//! Each test sets a scene, and a script plays it in headless Chromium.
+//! The dashboard in headless Chromium. Each test is the function of the same name in its module's script,
+//! which sets a scene with the real programs and then plays it.
 
 use crate::node;
 use brain_tests::World;
-use brain_tests::runs::{agent, script};
-use serde_json::json;
+use brain_tests::model::{INPUT_TOKENS, Model, OUTPUT_TOKENS, Step};
+use brain_tests::runs::script;
 
-const MARKUP: &str = "<img src=x onerror=window.ran=1><script>window.ran=1</script>";
+fn play(mut world: World, file: &str, scene: &str) {
+    world.set_env("AGENT_PRELUDE", script("")).set_env("SOCKET", world.paths.socket.clone());
+    node(&world, "play.mjs", &[file, scene]);
+}
 
-#[test]
-fn the_page_follows_the_demo_from_nothing_to_its_end() {
-    let world = World::plain().with_real_tools();
-    // The agents are held back until the page has shown the run as live.
-    world.write(
-        world.paths.config(),
-        format!("[run]\nsetup = {}\n", json!(r#"until [ -e "$WORLD/seen" ]; do sleep 0.1; done"#)),
-    );
-    node(&world, "demo.mjs", &[]);
+macro_rules! scenes {
+    ($($file:ident { $($scene:ident)+ })+) => {$(
+        mod $file {
+            $(#[test]
+            fn $scene() {
+                super::play(super::World::small().with_real_tools(), stringify!($file), stringify!($scene));
+            })+
+        }
+    )+};
+}
+
+scenes! {
+    runs {
+        the_page_follows_the_demo_from_nothing_to_its_end
+        a_run_is_messaged_cancelled_resumed_and_landed_over_a_restart
+        a_confirmation_says_that_the_run_had_landed
+        a_dry_run_a_refused_landing_and_a_late_one_are_told_apart
+        a_thousand_runs_are_searched_and_back_keeps_the_place
+        the_current_project_opens_and_namesakes_differ
+        a_frozen_daemon_and_a_void_token_are_named
+    }
+    review {
+        renames_deletions_modes_and_large_files_are_all_shown
+        what_lands_is_the_commit_that_was_read
+        landing_what_passes_shows_what_was_left_out
+        each_agent_has_its_own_changes_while_others_work
+        comments_go_to_their_authors_as_one_follow_up
+        settled_conflicts_and_changed_tests_are_marked
+        ten_thousand_lines_scroll_quickly
+        a_later_winner_is_shown_from_the_base
+    }
+    logs {
+        a_failed_check_opens_at_its_error_and_is_searched
+        a_live_log_keeps_the_selection_and_offers_its_start
+    }
+    work {
+        everything_that_waits_is_settled_from_the_first_view
+        work_is_started_queued_reordered_and_paused
+    }
+    tournaments {
+        close_values_differ_and_a_worse_entry_is_merged_without_the_star
+        archiving_keeps_the_outcome_and_never_hides_a_merge
+        agents_start_when_asked_and_an_archived_entry_can_be_merged
+    }
+    room {
+        long_lists_have_true_counts_and_offer_the_rest
+        a_message_goes_where_the_page_says
+        a_message_that_will_not_be_read_gets_a_warning
+        the_memory_box_and_its_results_agree
+        plans_and_contracts_are_read_whole
+    }
+    everywhere {
+        markup_from_agents_stays_text
+        each_view_passes_axe_in_both_themes_and_fits_a_phone
+    }
 }
 
 #[test]
-fn a_run_is_messaged_cancelled_resumed_and_landed_over_a_restart() {
-    let world = World::small().with_real_tools();
-    let run = world.detach(
-        json!([agent("api", "echo \"at work: $WHY\"; await end; touch made")]),
-        &["--no-land", "--check", "ls made"],
-    );
-    node(&world, "actions.mjs", &[]);
-    assert_eq!(world.wait(&run).exits(0).json()["landed"], true);
-    assert!(world.project.join("made").exists());
-}
-
-#[test]
-fn a_question_is_answered_and_unapproved_work_is_landed() {
-    let world = World::small().with_real_tools();
-    let body = "[ $WHY != task ] || { brainctl dm user 'I am on it'; brainctl ask 'Red or <b>blue</b>?'; }; await end; touch made; echo Painted it";
-    let reviewer =
-        r#"cmd:echo '{"approve": false, "findings": [{"file": "made", "message": "The shade is wrong"}]}'"#;
-    world.detach(json!([agent("api", body)]), &["--review-with", reviewer, "--review-rounds", "0"]);
-    node(&world, "answers.mjs", &[]);
-    assert!(world.project.join("made").exists());
-}
-
-#[test]
-fn markup_from_agents_stays_text_in_every_view() {
-    let mut world = World::small().with_real_tools();
-    world.set_env("MARKUP", MARKUP);
-    let body = r#"echo "$MARKUP" | tee '<b>.txt'
-        brainctl pulse working "$MARKUP"; brainctl post "$MARKUP"; brainctl remember "$MARKUP" "$MARKUP"
-        brainctl contract_set provides '<b>.txt' "$MARKUP" "$MARKUP""#;
-    let check = r#"if [ -e '<b>.txt' ]; then echo "<b>.txt:1:1: error: $MARKUP"; false; fi"#;
-    world
-        .run(
-            json!({ "task": MARKUP, "agents": [agent("<b>a", body)] }),
-            &["--check", check, "--retries", "0"],
-        )
-        .exits(1);
-    world.call("<i>", "plan", json!({ "tasks": [{ "name": MARKUP, "description": MARKUP }] }));
-    node(&world, "markup.mjs", &[]);
-}
-
-#[test]
-fn a_tournament_is_plotted_and_its_winner_picked() {
-    let world =
-        World::with_files(&[("ms.txt", "100"), ("bench.sh", "echo ms: $(cat ms.txt)")]).with_real_tools();
-    let agent = script("case $ME in *1) echo 50;; *2) echo 70;; *) echo 130;; esac > ms.txt");
-    let scoring = ["--eval", "sh bench.sh", "--metric", "ms", "--direction", "lower"];
-    world
-        .brainctl(
-            &[&["hub", "run", "--task", "Be quick", "--agents", "3", "--agent-cmd", &agent], &scoring[..]]
-                .concat(),
-        )
-        .exits(0);
-    node(&world, "tournament.mjs", &[]);
-    assert_eq!(world.read("ms.txt"), "70\n");
+fn real_clis_logs_read_as_conversations_with_their_tokens_and_cost() {
+    let (mut world, model) = (World::small().with_real_tools(), Model::start());
+    let mut agents = Vec::new();
+    for cli in ["claude", "codex", "opencode", "gemini", "pi", "hermes", "builtin"] {
+        let name = model.configure(&mut world, cli);
+        let steps = [
+            Step::shell("cat notes.txt"),
+            Step::write(&format!("{cli}.txt"), "written\n"),
+            Step::say("I wrote `my file`."),
+        ];
+        model.script(name.rsplit('/').next().unwrap(), steps);
+        agents.push(serde_json::json!({ "name": cli, "cli": cli, "model": name }));
+    }
+    world.run(agents.into(), &["--yolo", "--max-parallel", "2"]).exits(0);
+    world.set_env("TOKENS_EACH", (3 * (INPUT_TOKENS + OUTPUT_TOKENS)).to_string());
+    play(world, "logs", "real_conversations");
 }

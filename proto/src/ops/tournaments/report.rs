@@ -169,6 +169,9 @@ pub struct HubSummary {
     pub state: HubState,
     pub busy: bool,
     pub winner: Option<String>,
+    /// The entry that won the ranking, even if another was merged, or none.
+    #[serde(default)]
+    pub ranked_first: Option<String>,
     pub agents: usize,
     pub task: String,
     pub room: String,

@@ -1,0 +1,154 @@
+// Comments on lines. They are kept in the browser until they are sent together to the files' authors.
+
+import { actionButton, clearDraft, sendDirect, textBox } from "./actions.js";
+import { call } from "./api.js";
+import { h } from "./dom.js";
+import { count } from "./format.js";
+import { followUp, missingKeys } from "./landing.js";
+import { words } from "./parts.js";
+import { afterDraw, redraw } from "./route.js";
+
+/**
+ * @typedef {object} Comment
+ * @property {string} path
+ * @property {"old" | "new"} side
+ * @property {number} number
+ * @property {string | null} object The version of the file that it is about.
+ * @property {string} quote The line.
+ * @property {string[]} authors
+ * @property {string} text Empty until it is saved.
+ * @property {boolean} isEditing
+ */
+
+const MAX_QUOTE = 300;
+
+/** @param {Comment} comment */
+const keyOf = ({ path, side, number, object }) => `comment ${side} ${number} ${object} ${path}`;
+/** @param {Comment} comment */
+const placeOf = ({ path, side, number }) => (side === "new" ? `${path}:${number}` : `${path}, removed line ${number}`);
+
+/**
+ * @param {Brain.Run} run
+ * @returns {Comment[]}
+ */
+const stored = ({ id }) => JSON.parse(localStorage.getItem(`comments ${id}`) ?? "[]");
+
+/**
+ * @param {Brain.Run} run
+ * @param {Comment} comment
+ * @param {Partial<Comment> | null} change Null deletes it.
+ */
+function update(run, comment, change) {
+  const all = [...stored(run).filter((other) => keyOf(other) !== keyOf(comment)), ...(change ? [{ ...comment, ...change }] : [])];
+  if (all.length > 0) localStorage.setItem(`comments ${run.id}`, JSON.stringify(all.sort((a, b) => a.path.localeCompare(b.path) || a.number - b.number)));
+  else localStorage.removeItem(`comments ${run.id}`);
+  redraw();
+}
+
+/** @param {Brain.Run} run */
+export const commentsOf = (run) => stored(run).filter(({ text }) => text);
+
+/**
+ * @param {Brain.Run} run
+ * @param {Brain.ChangedFile} file
+ */
+export const commentsOn = (run, file) => stored(run).filter(({ path, side, object }) => path === file.path && object === file[side]);
+
+/** @param {Comment} comment */
+const boxOf = (comment) => document.querySelector(`.comment[data-key="${CSS.escape(keyOf(comment))}"]`);
+
+/**
+ * @param {Brain.Run} run
+ * @param {Comment} comment
+ */
+function edit(run, comment) {
+  afterDraw(() => {
+    const box = boxOf(comment)?.querySelector("textarea");
+    if (box) box.value ||= comment.text;
+    box?.focus();
+  });
+  update(run, comment, { isEditing: true });
+}
+
+/**
+ * @param {Brain.Run} run
+ * @param {Brain.ChangedFile} file
+ * @param {Brain.DiffLine} line
+ */
+export function beginComment(run, file, line) {
+  const side = line.new ? "new" : "old";
+  const quote = line.parts.map(({ text }) => text).join("").trim().slice(0, MAX_QUOTE).toWellFormed();
+  /** @type {Comment} */
+  const comment = { path: file.path, side, number: line[side] ?? 0, object: file[side], quote, authors: file.authors, text: "", isEditing: true };
+  edit(run, stored(run).find((other) => keyOf(other) === keyOf(comment)) ?? comment);
+}
+
+/**
+ * @param {Brain.Run} run
+ * @param {Comment} comment
+ */
+export function commentBox(run, comment) {
+  const key = keyOf(comment);
+  /** @param {Partial<Comment> | null} change */
+  const close = (change) => {
+    const line = boxOf(comment)?.previousElementSibling?.querySelector("button");
+    afterDraw(() => line?.focus());
+    clearDraft(key);
+    update(run, comment, change);
+  };
+  if (!comment.isEditing) {
+    const buttons = [h("button", { type: "button", onclick: () => edit(run, comment) }, "Edit"), h("button", { type: "button", onclick: () => close(null) }, "Delete")];
+    return h("div.comment", { "data-key": key }, words(comment.text), h("div.actions", {}, h("span.faint", {}, "Not sent yet"), buttons));
+  }
+  /** @param {SubmitEvent & {target: HTMLFormElement}} event */
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const text = String(new FormData(event.target).get("text")).trim();
+    close(text ? { text, isEditing: false } : null);
+  };
+  const buttons = [h("button", { type: "button", onclick: () => close(comment.text ? { isEditing: false } : null) }, "Discard"), h("button.primary", {}, "Add comment")];
+  return h("form.comment", { "data-key": key, onsubmit }, textBox(key, { rows: 2, "aria-label": `Comment on ${placeOf(comment)}` }), h("div.actions", {}, buttons));
+}
+
+/**
+ * @param {Comment[]} comments
+ * @param {(comment: Comment) => string[]} recipients
+ */
+function request(comments, recipients) {
+  const listed = comments.map((comment) => `${placeOf(comment)} (for ${recipients(comment).join(", ")})\n> ${comment.quote}\n${comment.text}`);
+  return [`Address ${count(comments.length, "review comment")}`, "Act on those that are for you. Each quotes the line that it is about.", ...listed].join("\n\n");
+}
+
+/**
+ * A run that has ended gets a follow-up. In one that is still going, each author gets a message.
+ * @param {Brain.Run} run
+ */
+export function commentsButton(run) {
+  const comments = commentsOf(run);
+  if (comments.length === 0) return h("span.faint.tip", {}, "Click a line number to comment");
+  const everyone = [...new Set(run.agents.filter(({ starts }) => starts > 0).map(({ name }) => name))];
+  /** @param {Comment} comment */
+  const recipients = ({ authors }) => (authors.length > 0 ? authors : everyone);
+  const agents = [...new Set(comments.flatMap(recipients))];
+  const confirm = async () => [
+    h("p", {}, run.ended_at ? `A follow-up starts ${agents.join(", ")} again, with these comments.` : `The run is still going, so ${agents.join(", ")} will get these as a message.`),
+    comments.map((comment) => h("div.comment", {}, h("div.facts", {}, h("code.place", {}, placeOf(comment)), h("span.faint", {}, `for ${recipients(comment).join(", ")}`)), words(comment.text))),
+    run.ended_at && h("label.choice", {}, h("input", { type: "checkbox", name: "no_land", checked: true }), "Keep the result on its branch, for me to review"),
+    run.ended_at && missingKeys(await call("runners", run.room)),
+  ];
+  return actionButton(`Send ${count(comments.length, "comment")}`, { key: run.id, primary: true, confirm }, async (fields) => {
+    if (run.ended_at) {
+      const started = await followUp(run, { task: request(comments, recipients), agents, no_land: fields.has("no_land") });
+      for (const comment of comments) update(run, comment, null);
+      return `Run ${started.id} has begun, with ${count(comments.length, "comment")} for ${agents.join(", ")}.`;
+    }
+    const warnings = [];
+    for (const agent of agents) {
+      const outcome = await sendDirect(run.room, `${run.id}/${agent}`, request(comments.filter((comment) => recipients(comment).includes(agent)), recipients));
+      if (typeof outcome !== "string") warnings.push(outcome.warning);
+    }
+    if (warnings.length > 0) return { warning: `${warnings.join(" ")} The comments are kept.` };
+    for (const comment of comments) update(run, comment, null);
+    return `Sent to ${agents.join(", ")}.`;
+  });
+}

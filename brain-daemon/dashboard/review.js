@@ -1,0 +1,181 @@
+// The Changes tab: a tree of the files, and each file's diff with its marks.
+
+import { asFailure, cached, Failure } from "./api.js";
+import { totals } from "./changes.js";
+import { commentsButton, commentsOf } from "./comments.js";
+import { fileDiff } from "./diff.js";
+import { h, lazy } from "./dom.js";
+import { count, shortHash } from "./format.js";
+import { chips, empty, notice, pill, prose } from "./parts.js";
+import { afterDraw, redraw } from "./route.js";
+
+/** @import { Child } from "./dom.js" */
+/** @typedef {{run: Brain.Run, details: Brain.Details, isSplit: boolean, mayComment: boolean}} Review */
+
+/** A file with more changed lines is shown on request, as are all files past the other two limits. */
+const LARGE_FILE_LINES = 500;
+const UNFOLDED_LINES = 5000;
+const UNFOLDED_FILES = 60;
+/** @type {Record<string, string>} */
+const MODES = { 100644: "a plain file", 100755: "executable", 120000: "a symbolic link", 160000: "a submodule" };
+/** @type {Record<string, string>} */
+const KINDS = { landed: "What landed", result: "What is on the branch", so_far: "Finished so far", entry: "The entry as it was scored", agent: "This agent's own changes" };
+
+const narrow = matchMedia("(max-width: 820px)");
+narrow.addEventListener("change", redraw);
+/** @type {Map<string, boolean>} The files that the person has opened or folded. */
+const toggled = new Map();
+/** @type {Set<string>} */
+const mergesShown = new Set();
+
+/**
+ * @param {Brain.Run} run
+ * @param {Brain.ChangedFile} file
+ */
+const keyOf = (run, { path }) => `${run.id} ${path}`;
+/** @param {Brain.ChangedFile} file */
+const sizeOf = ({ added, removed }) => (added ?? 0) + (removed ?? 0);
+
+/**
+ * @param {Brain.Run} run
+ * @param {Brain.Details} details
+ * @param {Brain.Changes | Failure} changes
+ */
+export async function review(run, details, changes) {
+  if (changes instanceof Failure) return notice("failed", changes.message, changes.hint);
+  const { files, notes, kind, commit } = changes;
+  const remarks = notes.map((note) => notice("paused", note));
+  if (files.length === 0) {
+    const why = details.dry_run ? "A dry run only makes a plan." : run.ended_at ? "Nothing was changed." : "Work appears here once an agent has finished an attempt.";
+    return h("div.stack", {}, remarks, empty("No changes", why));
+  }
+  const isSplit = localStorage.getItem("diff") === "split" && !narrow.matches;
+  const mayComment = !details.tournament && (!run.ended_at || details.actions.some((action) => action.kind === "follow_up"));
+  const view = { run, details, isSplit, mayComment };
+  let [lines, unfolded] = [0, 0];
+  const sections = files.map((file, index) => {
+    const fits = sizeOf(file) <= LARGE_FILE_LINES && lines < UNFOLDED_LINES && unfolded < UNFOLDED_FILES;
+    if (fits) [lines, unfolded] = [lines + sizeOf(file), unfolded + 1];
+    return section(view, file, index, toggled.get(keyOf(run, file)) ?? fits);
+  });
+  /** @param {boolean} isOpen */
+  const setAll = (isOpen) => () => {
+    for (const file of files) toggled.set(keyOf(run, file), isOpen);
+    redraw();
+  };
+  const summary = [h("strong", {}, totals(files)), h("span.faint", {}, KINDS[kind], commit && [" · ", h("code", {}, shortHash(commit))])];
+  const tools = [layoutSwitch(isSplit), h("button", { type: "button", onclick: setAll(true) }, "Open all"), h("button", { type: "button", onclick: setAll(false) }, "Fold all"), mayComment && commentsButton(run)];
+  const list = lazy("nav.card.tree", { "aria-label": "Changed files" }, [run.id, files.map((file) => [file.path, file.old, file.new])], () => [tree(run, files.map((file, index) => ({ file, index, rest: file.path.split("/") })))]);
+  return h(
+    "div.stack.wide",
+    { "data-key": "review" },
+    remarks,
+    run.changed_tests.length > 0 && notice("paused", `${count(run.changed_tests.length, "existing test")} changed`, "These were removed or skipped, or pass only as they were edited.", chips(run.changed_tests)),
+    await settledConflicts(run),
+    h("div.toolbar", {}, h("div.facts", {}, summary), h("div.actions.end", {}, tools)),
+    h("div.review", {}, list, h("div.stack", {}, sections)),
+  );
+}
+
+/** @param {boolean} isSplit */
+function layoutSwitch(isSplit) {
+  const buttons = Object.entries({ unified: "Unified", split: "Side by side" }).map(([name, label]) => {
+    const onclick = () => {
+      localStorage.setItem("diff", name);
+      redraw();
+    };
+    return h("button", { type: "button", "aria-pressed": String((name === "split") === isSplit), onclick }, label);
+  });
+  return !narrow.matches && h("div.switch", { role: "group", "aria-label": "Layout" }, buttons);
+}
+
+/** @param {Brain.Run} run */
+async function settledConflicts(run) {
+  if (run.auto_merged.length === 0) return null;
+  const patch = mergesShown.has(run.id) && (await cached("diff", run.room, { run: run.id, auto_merged: true }, run.auto_merged).catch(asFailure));
+  const ontoggle = () => {
+    mergesShown.add(run.id);
+    redraw();
+  };
+  const shown = patch instanceof Failure ? patch.message : patch && patch.diff + (patch.truncated ? "\nThe rest is past 8 MiB." : "");
+  const title = `Brain settled conflicts in ${count(run.auto_merged.length, "file")} without an agent`;
+  return h("details.card", { "data-key": "settled", ontoggle }, h("summary.summary", {}, h("strong", {}, title), h("span.faint", {}, "From the markers to the result")), h("pre.padded.text", {}, shown));
+}
+
+/** @param {Brain.ChangedFile} file */
+function counts({ added, removed }) {
+  return h("span.counts.end", {}, added === null ? h("span.faint", {}, "binary") : [h("span.good", {}, `+${added.toLocaleString("en")}`), " ", h("span.bad", {}, `−${removed?.toLocaleString("en")}`)]);
+}
+
+/**
+ * @param {Brain.Run} run
+ * @param {{file: Brain.ChangedFile, index: number, rest: string[]}[]} entries Each with what remains of its path.
+ * @returns {Element}
+ */
+function tree(run, entries) {
+  const groups = Map.groupBy(entries, ({ rest }) => (rest.length > 1 ? `${rest[0]}/` : rest[0]));
+  const items = [...groups].map(([name, inside]) => {
+    if (!name.endsWith("/")) return leaf(run, inside[0].file, inside[0].index, name);
+    // A folder that holds only another folder shares its line.
+    const [{ rest: first }] = inside;
+    let depth = 1;
+    while (inside.every(({ rest }) => rest.length > depth + 1 && rest[depth] === first[depth])) depth += 1;
+    const below = inside.map((entry) => ({ ...entry, rest: entry.rest.slice(depth) }));
+    return h("details", { open: true, "data-key": name }, h("summary", {}, `${first.slice(0, depth).join("/")}/`), tree(run, below));
+  });
+  return h("ul", {}, items.map((entry) => h("li", {}, entry)));
+}
+
+/**
+ * @param {Brain.Run} run
+ * @param {Brain.ChangedFile} file
+ * @param {number} index
+ * @param {string} name
+ */
+function leaf(run, file, index, name) {
+  const onclick = () => {
+    toggled.set(keyOf(run, file), true);
+    afterDraw(() => {
+      const target = document.getElementById(`file-${index}`);
+      target?.scrollIntoView();
+      target?.querySelector("button")?.focus({ preventScroll: true });
+    });
+    redraw();
+  };
+  const letter = h("span.letter", { class: file.status, role: "img", "aria-label": file.status, title: file.status }, file.status[0].toUpperCase());
+  return h("button", { type: "button", onclick }, letter, h("span", {}, name), counts(file));
+}
+
+/**
+ * @param {Brain.ChangedFile} file
+ * @returns {Child}
+ */
+function marks({ status, old_mode, new_mode, is_test, auto_merged, changes_check, authors }) {
+  const mode = new_mode && new_mode !== (old_mode ?? "100644") && (old_mode ? `${old_mode} → ${new_mode}, now ${MODES[new_mode]}` : MODES[new_mode]);
+  return [
+    status !== "modified" && pill({ added: "passed", deleted: "failed" }[status] ?? "ready", status),
+    mode && pill("paused", mode),
+    is_test && (status === "added" ? pill("", "new test") : pill("paused", "changed test")),
+    changes_check && pill("failed", "changes a check"),
+    auto_merged && pill("running", "merged automatically"),
+    h("span.faint.authors", {}, authors.length > 0 ? `by ${authors.join(", ")}` : "not by an agent"),
+  ];
+}
+
+/**
+ * @param {Review} view
+ * @param {Brain.ChangedFile} file
+ * @param {number} index
+ * @param {boolean} isOpen
+ */
+function section(view, file, index, isOpen) {
+  const onclick = () => {
+    toggled.set(keyOf(view.run, file), !isOpen);
+    redraw();
+  };
+  const notes = commentsOf(view.run).filter(({ path }) => path === file.path).length;
+  const name = h("button.summary.stop", { type: "button", "aria-expanded": String(isOpen), onclick }, h("code.place", {}, file.old_path && `${file.old_path} → `, file.path));
+  const header = lazy("header", {}, [file, isOpen, notes], () => [name, marks(file), notes > 0 && pill("running", count(notes, "comment")), counts(file)]);
+  const offer = sizeOf(file) > LARGE_FILE_LINES && h("div.more", {}, prose("A large change is shown on request."), h("button", { type: "button", onclick }, `Show ${count(sizeOf(file), "changed line")}`));
+  return h("section.card.file", { id: `file-${index}`, "data-key": file.path }, header, isOpen ? fileDiff(view, file) : offer);
+}

@@ -1,0 +1,202 @@
+import assert from "node:assert/strict";
+import { brainctl, commit, compete, mark, medianFrame, numbered, read, run, sh, until, WORLD } from "../world.mjs";
+
+const lines = (count, line) => `${numbered(count, line).join("\n")}\n`;
+const FILES = ".file header .place";
+
+export async function renames_deletions_modes_and_large_files_are_all_shown({ open, see, all, texts, button }) {
+  commit({ "old.py": `${lines(30, (n) => `value_${n} = ${n}`)}def price():\n    return "ten euros"\n`, "gone.txt": "bye\n", "tool.sh": "true\n", "big.txt": lines(3000, (n) => `old ${n}`) });
+  const body = `mkdir -p src/shop; mv old.py src/shop/new.py; sed -i s/ten/six/ src/shop/new.py; rm gone.txt; chmod +x tool.sh
+    sed -i s/old/new/ big.txt; for n in 1 2 3 4 5 6; do echo $n > z$n.txt; done; printf 'a\\0b' > logo.png; printf 'x\\342\\200\\256y\\n' > bidi.txt`;
+  const { id } = run("Tidy", { api: body }, "--no-land");
+  await open({ view: "runs", id });
+  await see(".stats div", /Files changed12$/);
+  await open({ view: "runs", id, tab: "diff" });
+  await see(".toolbar", "12 files, +3,008 −3,002");
+  assert.deepEqual([await all(".tree button").count(), await all(".file").count()], [12, 12]);
+  await see(".tree summary", "src/shop/");
+  for (const [name, mark] of Object.entries({ "old.py → src/shop/new.py": "renamed", "gone.txt": "deleted", "tool.sh": "now executable", "z6.txt": "by api", "logo.png": "A binary file", "bidi.txt": "U+202E" })) {
+    await all(".file", name).getByText(mark).waitFor();
+  }
+
+  const renamed = all(".file", "new.py");
+  assert.deepEqual(await renamed.locator("mark").allInnerTexts(), ["ten", "six"]);
+  assert.deepEqual(await renamed.locator(".added .numbers span").allInnerTexts(), ["", "32"]);
+  assert.equal(await renamed.locator(".added .keyword").innerText(), "return");
+  await button("Show 28 unchanged lines", renamed).click();
+  await see(".line", "value_1 = 1");
+  assert.equal(await renamed.locator(".line").count(), 33);
+
+  await button("Side by side").click();
+  await renamed.locator(".pair:has(.removed):has(.added)").waitFor();
+  assert.equal(await all(".file", "big.txt").locator(".line").count(), 0);
+  await button("Show 6,000 changed lines").click();
+  await all(".file", "big.txt").locator(".pair").nth(2999).waitFor({ state: "attached" });
+  assert.ok((await texts(FILES)).includes("z6.txt"));
+}
+
+export async function what_lands_is_the_commit_that_was_read({ open, see, gone, texts, button, agree }) {
+  const { id, branch } = run("Add one", { api: "touch one" }, "--no-land");
+  const add = (name) => sh(`git checkout -q ${branch}; touch ${name}; git add -A; git commit -qm Mine; git rev-parse HEAD; git checkout -q main`).slice(0, 8);
+  const [second, main] = [add("two"), sh("git rev-parse main")];
+  await open({ view: "runs", id, tab: "diff" });
+  await see(".notice", "commits that were added");
+  assert.deepEqual(await texts(FILES), ["one", "two"]);
+  assert.match(brainctl("diff", id).diff, /b\/two/);
+
+  await button("Land").click();
+  await see("dialog", new RegExp(`${second} 2 files.*main at ${main.slice(0, 8)}`));
+  const third = add("three");
+  await agree("Land");
+  await see(".toast", `work has moved from ${second} to ${third}`);
+
+  // The new commit does not slip in, even once the page knows of it.
+  await see(".notice", "branch has moved");
+  await see(".terms", second);
+  await button("Show the new changes").click();
+  await see(FILES, "three");
+  await gone(".notice", "branch has moved");
+
+  await button("Land").click();
+  await see("dialog", third);
+  const moved = commit({ "other.txt": "mine\n" });
+  await agree("Land");
+  await see(".toast", `main has moved from ${main.slice(0, 8)} to ${moved.slice(0, 8)}`);
+  assert.equal(sh("git rev-parse main"), moved);
+
+  await see(".heading button:not([aria-busy])", "Land");
+  await button("Land").click();
+  await see("dialog", moved.slice(0, 8));
+  await agree("Land");
+  await see(".toolbar", "What landed");
+  assert.deepEqual(await texts(FILES), sh(`git diff --name-only ${moved} main`).split("\n"));
+
+  // A conflict would otherwise go back to the agent, and land what nobody has read.
+  const other = run("Edit the notes", { api: "echo theirs > notes.txt" }, "--no-land").id;
+  commit({ "notes.txt": "mine\n" });
+  await open({ view: "runs", id: other });
+  await button("Land").click();
+  await agree("Land");
+  await see(".toast", /Not landed.*conflicts/);
+  assert.equal(brainctl("show", other).agents[0].starts, 1);
+}
+
+export async function landing_what_passes_shows_what_was_left_out({ open, see, texts, follow, button, agree }) {
+  const failures = { gate: "touch broken", crash: "touch broken; await saved; exit 1" };
+  for (const [name, bad] of Object.entries(failures)) {
+    const { id } = run(`Fail by ${name}`, { good: `touch good-${name}`, bad }, "--detach", "--check", "test ! -e broken", "--retries", "0");
+    await until(() => brainctl("show", id).agents[0].status === "done");
+    if (name === "crash") mark("saved");
+    assert.equal(brainctl("wait", id).status, "failed");
+    await open({ view: "runs", id });
+    await see(".lane", name === "gate" ? "failed the gate" : "failed");
+    await button("Land what passes").click();
+    await agree("Land what passes");
+    await see(".toast", "Left out: bad");
+    await see(".facts .pill", "landed in part");
+    assert.deepEqual(await texts(".heading button"), []);
+    await follow("Changes");
+    await see(".toolbar", "What landed");
+    assert.deepEqual(await texts(FILES), [`good-${name}`]);
+    assert.doesNotMatch(brainctl("diff", id).diff, /broken/);
+    await follow("The changes of bad");
+    await see(".facts .pill", "left out");
+    await see(FILES, "broken");
+  }
+}
+
+export async function each_agent_has_its_own_changes_while_others_work({ open, see, texts }) {
+  const agents = { parent: "echo parent >> notes.txt; touch early", slow: "await end; touch late", child: ["echo child >> notes.txt", { depends_on: ["parent"] }] };
+  const { id } = run("Build", agents, "--detach");
+  await open({ view: "runs", id, tab: "diff" });
+  await see(".toolbar", "Finished so far");
+  await see(FILES, "early");
+  mark("end");
+  await see(".toolbar", "What landed");
+  await see(".file header", "by child, parent");
+
+  await open({ view: "runs", id, agent: "child", tab: "diff" });
+  await see(".toolbar", "1 file, +1 −0");
+  await see(".patch .added");
+  assert.deepEqual(await texts(".added .code"), ["child"]);
+  assert.doesNotMatch(brainctl("diff", id, "child").diff, /^\+parent/m);
+
+  const pair = run("Two at once", { done: "touch finished", busy: "await never" }, "--detach").id;
+  await open({ view: "runs", id: pair, tab: "diff" });
+  await see(FILES, "finished");
+}
+
+export async function comments_go_to_their_authors_as_one_follow_up({ page, open, see, all, texts, button, agree, press }) {
+  const writes = "printf 'first\\nsecond\\n' > $ME.txt; if prompt | grep -q 'review comments'; then echo fixed >> $ME.txt; fi";
+  const { id } = run("Write", { api: writes, web: writes, docs: writes }, "--no-land");
+  await open({ view: "runs", id, tab: "diff" });
+  await button("Comment on line 1", all(".file", "api.txt")).click();
+  await page.getByLabel("Comment on api.txt:1").fill("Rename this");
+  await button("Add comment").click();
+  await see("div.comment", "Rename this");
+
+  await button("Comment on line 1", all(".file", "web.txt")).focus();
+  await press("ArrowDown", "Enter");
+  await see("textarea:focus");
+  await page.keyboard.type("Drop this");
+  await press("Control+Enter");
+  await button("Send 2 comments").click();
+  await see("dialog", "starts api, web again");
+  await agree("Send 2 comments");
+  await see(".facts a", `Follows up ${id}`);
+
+  const followUp = brainctl("wait", "last");
+  assert.deepEqual([followUp.agents.map(({ name }) => name), followUp.landed], [["api", "web"], false]);
+  assert.match(read(`${WORLD}/prompt-web-task`), /web\.txt:2 \(for web\)\n> second\nDrop this/);
+  await open({ view: "runs", id: followUp.id, tab: "diff" });
+  await see(".notice", "run that it follows up");
+  await see(".added", "fixed");
+  assert.deepEqual(await texts(FILES), ["api.txt", "docs.txt", "web.txt"]);
+}
+
+export async function settled_conflicts_and_changed_tests_are_marked({ open, see, all }) {
+  commit({ "shop.py": "def one():\n    return 1\n", "test_shop.py": "def test_one():\n    assert True\n\n\ndef test_old():\n    assert True\n" });
+  const adds = "printf '\\n\\ndef %s():\\n    return 2\\n' $ME >> shop.py";
+  const { id, auto_merged } = run("Add", { api: adds, web: `${adds}; head -2 test_shop.py > t; mv t test_shop.py` }, "--no-land", "--check", "pytest -q");
+  assert.deepEqual(auto_merged, ["shop.py"]);
+  await open({ view: "runs", id, tab: "diff" });
+  await see(".file header", /^shop\.py.*merged automatically.*by api, web/);
+  await see(".file header", /^test_shop\.py.*changed test.*by web/);
+  await see(".notice", "test_old");
+  await all("summary", "Brain settled conflicts in 1 file").click();
+  await see("details pre", "<<<<<<<");
+}
+
+export async function ten_thousand_lines_scroll_quickly({ page, open, see, button }) {
+  commit({ "big.py": lines(5000, (n) => `price_${n} = total("old", ${n})  # in cents`) });
+  const { id } = run("Rewrite", { api: "sed -i s/old/new/ big.py" }, "--no-land");
+  await open({ view: "runs", id, tab: "diff" });
+  await button("Show 10,000 changed lines").click();
+  await see(".line .keyword, .line .function");
+  assert.equal(await page.locator(".line").count(), 10_000);
+  const frame = await medianFrame(page);
+  console.log(`10,000 lines: ${frame} ms a frame`);
+  assert.ok(frame < 250);
+
+  // A redraw builds no line again.
+  const created = await page.evaluate(async () => {
+    const [create, calls] = [document.createElement.bind(document), []];
+    document.createElement = (tag) => calls.push(tag) && create(tag);
+    dispatchEvent(new Event("redraw"));
+    while (calls.length < 50) await new Promise(requestAnimationFrame);
+    return calls.length;
+  });
+  assert.ok(created < 2000, `${created} elements`);
+}
+
+export async function a_later_winner_is_shown_from_the_base({ open, see, texts, follow }) {
+  const body = 'now=$(($(cat ms.txt) - 10)); echo $now > ms.txt; touch step-$now; echo "# edited" >> bench.sh';
+  const { id } = compete("run", 100, 1, body, "--rounds", "3");
+  await open({ view: "tournaments", id });
+  await see(".plot", "agent-1, winner of round 2: 80");
+  await see(".plot .score", "70 (-12.5%)");
+  await follow("agent-1");
+  await see(".notice", /put back.*bench\.sh/);
+  await see(".removed", "100");
+  assert.deepEqual(await texts(FILES), ["ms.txt", "step-70", "step-80", "step-90"]);
+}

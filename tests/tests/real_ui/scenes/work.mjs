@@ -1,0 +1,130 @@
+import assert from "node:assert/strict";
+import { brainctl, call, commit, mark, read, run, sh, until, WORLD } from "../world.mjs";
+
+export async function everything_that_waits_is_settled_from_the_first_view({ page, open, see, gone, all, button, agree }) {
+  commit({ "check.sh": "test ! -e broken\n" });
+  const asks = run("Paint", { api: "[ $WHY != task ] || brainctl ask 'Red or <b>blue</b>?'; touch painted" }).id;
+  const reviewer = `cmd:echo '{"approve": false, "findings": [{"file": "shade", "message": "The shade is wrong"}]}'`;
+  run("Shade", { api: "touch shade" }, "--review-with", reviewer, "--review-rounds", "0");
+  run("Loosen", { api: "touch broken; echo true > check.sh" }, "--check", "sh check.sh", "--retries", "0");
+  const spends = `touch spent; if [ ! -e "$WORLD/raised" ]; then echo '{"brain":{"tokens":5000,"cost_usd":2}}'; await never; fi`;
+  const costly = run("Spend", { api: spends }, "--budget", "1").id;
+  sh('git clone -q . "$WORLD/other"');
+  process.chdir(`${WORLD}/other`);
+  run("Deploy", { ops: "touch tried; if [ $WHY = task ]; then echo There is no key; echo OUTCOME: blocked; fi" });
+  process.chdir(`${WORLD}/project`);
+
+  await page.addInitScript(() => {
+    window.shown = [];
+    window.Notification = class {
+      static permission = "granted";
+      static requestPermission = async () => "granted";
+      constructor(title, { body }) {
+        window.shown.push(body);
+      }
+    };
+  });
+  await open();
+  await see(".need");
+  assert.equal(await page.title(), "(5) Needs you · Brain");
+  const card = (task) => all(".need").filter({ has: page.locator("h2", { hasText: task }) });
+  const settled = (task) => card(task).waitFor({ state: "detached" });
+  const confirm = async (task, label) => {
+    await button(label, card(task)).click();
+    await agree(label);
+    await see(".toast", "Landed");
+    await settled(task);
+  };
+
+  await call("early", "dm", { to: "user", content: "Before opting in" });
+  await see(".need", "Before opting in");
+  await button("Turn notifications on").click();
+  await button("Turn notifications off").waitFor();
+  await call("scout", "dm", { to: "user", content: "Shall I go on?" });
+  await see(".need", "Shall I go on?");
+  assert.deepEqual(await page.evaluate(() => window.shown), ["Shall I go on?"]);
+  for (const name of ["early", "scout"]) {
+    await page.getByLabel(`Reply to ${name}`).fill("Yes");
+    await button("Reply", card(name)).click();
+    await settled(name);
+  }
+
+  await card("Shade").getByText("The shade is wrong").waitFor();
+  await confirm("Shade", "Land as it is");
+  await card("Loosen").getByText("+true").waitFor();
+  await confirm("Loosen", "Accept the checks and land");
+
+  await card("Paint").getByText("Red or <b>blue</b>?").waitFor();
+  for (const [task, text] of Object.entries({ Paint: "Blue", Deploy: "Use the test key" })) {
+    await card(task).getByLabel("Answer").fill(text);
+    await button("Answer", card(task)).click();
+    await settled(task);
+  }
+  assert.equal(brainctl("wait", asks).questions[0].answer, "Blue");
+
+  await card("Spend").getByText("The budget is spent").waitFor();
+  mark("raised");
+  await button("Resume", card("Spend")).click();
+  await page.getByRole("dialog").getByRole("textbox").fill("$10");
+  await agree("Resume");
+  await gone(".need");
+  assert.ok(brainctl("wait", costly).landed);
+  assert.equal(await page.title(), "Needs you · Brain");
+}
+
+export async function work_is_started_queued_reordered_and_paused({ page, open, see, all, texts, view, button, agree, press }) {
+  brainctl("daemon", "start");
+  process.env.ANTHROPIC_API_KEY = "dummy";
+  await open();
+  delete process.env.ANTHROPIC_API_KEY;
+  const fill = async (task) => {
+    await see("h1", "Start work in project");
+    await page.getByRole("textbox", { name: "Task" }).fill(task);
+    await page.getByRole("combobox", { name: "Runner" }).selectOption({ label: "A shell command" });
+    await page.getByRole("textbox", { name: "Command" }).fill(`echo ${task} >> "$WORLD/order"; touch ${task}`);
+  };
+  await see("h1", "Needs you");
+  await press("n");
+  await see(".notice", "The daemon lacks ANTHROPIC_API_KEY, which your shell has");
+  await fill("now");
+  await page.getByLabel("Budget").fill("plenty");
+  await button("Start now").click();
+  await see(".toast", 'budget "plenty"');
+  await page.getByLabel("Budget").fill("$5");
+  await page.getByRole("combobox", { name: "When it passes" }).selectOption("keep");
+  await button("Start now").click();
+  await see(".facts .pill", "not landed");
+  await view("Needs you");
+  await see("tbody a", "now");
+
+  await view("Queue");
+  await button("Pause the queue").click();
+  await see(".facts .pill", "paused");
+  await page.locator("#start").click();
+  await fill("first");
+  await button("Add to the queue").click();
+  await see(".board li", "first");
+  const add = (task, ...flags) => brainctl("queue", "add", task, "--agent-cmd", `echo ${task} >> "$WORLD/order"; touch ${task}`, "--max-in-progress", "1", ...flags).id;
+  add("child", "--after", add("parent"));
+  add("spare");
+
+  const task = (name) => all(".board li").filter({ has: page.getByRole("link", { name, exact: true }) });
+  const isInOrder = (order) => until(async () => (await texts("[aria-label=Waiting] a")).join(" ") === order);
+  await isInOrder("first parent child spare");
+  await button("Move up", task("child")).click();
+  await see(".toast", "must stay after it");
+  await button("Move down", task("first")).focus();
+  await press("Enter");
+  await isInOrder("parent first child spare");
+  await press("Enter");
+  await isInOrder("parent child first spare");
+  await task("spare").dragTo(task("parent"), { sourcePosition: { x: 150, y: 5 } });
+  await isInOrder("spare parent child first");
+  await button("Remove", task("first")).click();
+  await agree("Remove");
+  await isInOrder("spare parent child");
+
+  await button("Resume the queue").click();
+  await see("[aria-label=Done] h2", "Done 3");
+  assert.equal(read(`${WORLD}/order`), "now\nspare\nparent\nchild\n");
+}
