@@ -159,7 +159,7 @@ export function composer(key, { label, placeholder, verb, before }, send) {
  * @returns {Promise<Outcome>}
  */
 export async function sendDirect(room, to, content) {
-  const { to_name, delivered, reason } = await call("dm", room, { to, content });
+  const { toName, delivered, reason } = await call("dm", room, { to, content });
   if (reason) return { warning: delivered ? reason : `Not delivered: ${reason}` };
-  return `Sent to ${to_name}, who has not read it yet.`;
+  return `Sent to ${toName}, who has not read it yet.`;
 }

@@ -1,10 +1,9 @@
 // Comments on lines. They are kept in the browser until they are sent together to the files' authors.
 
 import { actionButton, clearDraft, sendDirect, textBox } from "./actions.js";
-import { call } from "./api.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { followUp, missingKeys } from "./landing.js";
+import { followUp, followUpTerms } from "./landing.js";
 import { words } from "./parts.js";
 import { afterDraw, redraw } from "./route.js";
 
@@ -133,8 +132,7 @@ export function commentsButton(run) {
   const confirm = async () => [
     h("p", {}, run.ended_at ? `A follow-up starts ${agents.join(", ")} again, with these comments.` : `The run is still going, so ${agents.join(", ")} will get these as a message.`),
     comments.map((comment) => h("div.comment", {}, h("div.facts", {}, h("code.place", {}, placeOf(comment)), h("span.faint", {}, `for ${recipients(comment).join(", ")}`)), words(comment.text))),
-    run.ended_at && h("label.choice", {}, h("input", { type: "checkbox", name: "no_land", checked: true }), "Keep the result on its branch, for me to review"),
-    run.ended_at && missingKeys(await call("runners", run.room)),
+    ...(run.ended_at ? await followUpTerms(run.room) : []),
   ];
   return actionButton(`Send ${count(comments.length, "comment")}`, { key: run.id, primary: true, confirm }, async (fields) => {
     if (run.ended_at) {

@@ -1,19 +1,20 @@
 // One file's diff, unified or side by side. The daemon compares and colours the lines.
 
 import { attempt } from "./actions.js";
-import { call, Failure } from "./api.js";
+import { call } from "./api.js";
 import { beginComment, commentBox, commentsOn } from "./comments.js";
 import { h, lazy } from "./dom.js";
 import { chunks, count, shortHash } from "./format.js";
 import { notice } from "./parts.js";
 import { redraw } from "./route.js";
 
+/** @import { Failure } from "./api.js" */
 /** @import { Review } from "./review.js" */
 /** @typedef {{from: number, to: number}} Gap Unchanged lines that are not shown, by their new numbers. */
 /** @typedef {Gap | (Brain.DiffLine | undefined)[]} Row One line, or the two sides of one. */
 /** @typedef {{diff?: Brain.FileDiff, failure?: Failure, lines: Brain.DiffLine[], fetched: number, rows: Map<boolean, Row[]>}} Loaded */
 
-/** The browser lays out only the chunks that are near the screen. */
+/** The browser lays out a long file's chunks only when they are near the screen. */
 const CHUNK_ROWS = 100;
 const ROW_HEIGHT = 20;
 const LOADS_AT_ONCE = 3;

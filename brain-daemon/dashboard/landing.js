@@ -1,12 +1,12 @@
 // The buttons of a run. The daemon says which are possible, and each reports what the daemon did.
 
-import { actionButton, sentences } from "./actions.js";
+import { actionButton, clearDraft, sentences, textBox } from "./actions.js";
 import { call } from "./api.js";
 import { reviewedChanges, totals } from "./changes.js";
 import { h } from "./dom.js";
 import { count, shortHash } from "./format.js";
 import { prose } from "./parts.js";
-import { href } from "./route.js";
+import { here, href } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Outcome } from "./actions.js" */
@@ -68,7 +68,7 @@ function landButton({ id, room }, { kind }, target, changes) {
     const landed = after.commit ? `Landed on ${target.branch ?? "HEAD"} as \`${shortHash(after.commit)}\`.` : "Landed as uncommitted changes.";
     return left_out.length > 0 ? `${landed} Left out: ${left_out.join(", ")}.` : landed;
   });
-  return [h("span.terms", { "data-key": "terms" }, h("code", {}, shortHash(commit)), " → ", h("code", {}, target.branch ?? "HEAD")), button];
+  return h("span.terms", { "data-key": "terms" }, h("span", {}, h("code", {}, shortHash(commit)), " → ", h("code", {}, target.branch ?? "HEAD")), button);
 }
 
 /**
@@ -114,6 +114,7 @@ export async function runButtons(run, details) {
   const { id, room } = run;
   const buttons = details.actions.map(async (action) => {
     if (action.kind in LANDINGS && details.target) return landButton(run, action, details.target, await reviewedChanges(run, details));
+    if (action.kind === "follow_up") return here().id === id && followUpButton(run);
     if (action.kind === "resume") return resumeButton(run, details);
     if (action.kind === "cancel") return actionButton("Cancel run", { key: id, confirm: () => h("p", {}, "Its agents are stopped. Their work is kept, and you can resume.") }, () => cancel(run));
     if (action.kind !== "dismiss") return null;
@@ -123,7 +124,26 @@ export async function runButtons(run, details) {
       return after.status === "cancelled" ? { warning: "It had been resumed meanwhile, and is now cancelled. The work is kept." } : "Dismissed. The work is kept.";
     });
   });
-  return (await Promise.all(buttons)).flat();
+  return Promise.all(buttons);
+}
+
+/**
+ * The end of a dialog that starts a follow-up.
+ * @param {string} room
+ */
+export async function followUpTerms(room) {
+  return [h("label.choice", {}, h("input", { type: "checkbox", name: "no_land", checked: true }), "Keep the result on its branch, for me to review"), missingKeys(await call("runners", room))];
+}
+
+/** @param {Brain.Run} run */
+function followUpButton(run) {
+  const key = `follow up ${run.id}`;
+  const confirm = async () => [h("label.field", {}, "What should its agents do next?", textBox(key, { rows: 4 })), await followUpTerms(run.room)];
+  return actionButton("Follow up", { key, confirm }, async (fields) => {
+    const { id } = await followUp(run, { task: String(fields.get("text")), agents: [], no_land: fields.has("no_land") });
+    clearDraft(key);
+    return `Started run ${id}.`;
+  });
 }
 
 /**

@@ -39,7 +39,7 @@ function form(room, tab, offered) {
   const options = all.map((other) => h("option", { value: keyOf(other), selected: keyOf(other) === keyOf(to) }, other.label));
   // A menu whose options change is replaced, since a browser would move the selection by itself.
   const menu = all.length > 1 && h("select", { "aria-label": "Recipient", "data-key": all.map(keyOf).join(), onchange }, options);
-  return composer(key, { label: "Message", placeholder: `Write to ${to.label}`, verb: "Send", before: menu }, async (content) => {
+  return composer(key, { label: "Message", placeholder: `Write to ${all.find((other) => keyOf(other) === keyOf(to))?.label}`, verb: "Send", before: menu }, async (content) => {
     const { channel, agent } = chosen.get(key) ?? to;
     if (agent) return sendDirect(room, agent, content);
     await call("post", room, { channel, content });

@@ -2,10 +2,13 @@
 
 import { h, lazy } from "./dom.js";
 import { ago, count } from "./format.js";
-import { href } from "./route.js";
+import { href, redraw } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Route } from "./route.js" */
+
+export const narrow = matchMedia("(max-width: 820px)");
+narrow.addEventListener("change", redraw);
 
 const TONES = {
   good: ["passed", "done", "clean", "better", "merged", "verified", "landed", "winner"],

@@ -2,11 +2,9 @@
 
 import { h, svg } from "./dom.js";
 import { figures, ticks } from "./format.js";
-import { tone } from "./parts.js";
+import { narrow, tone } from "./parts.js";
 
-const WIDTH = 1000;
-const LEFT = 120;
-const RIGHT = 810;
+const LEFT = 90;
 const TOP = 28;
 const BOTTOM = 30;
 
@@ -16,6 +14,7 @@ const BOTTOM = 30;
  */
 export function plot({ ranking, rounds, unit, baseline: original }, round) {
   const { baseline, baseline_samples, winner } = round;
+  const [width, right] = narrow.matches ? [420, 270] : [1000, 810];
   const previous = rounds[rounds.indexOf(round) - 1];
   const figure = figures([original, baseline, ...ranking.map(({ value }) => value)].filter((value) => value !== null));
   const values = [baseline, ...baseline_samples, ...ranking.flatMap(({ value, samples }) => [value, ...samples])].filter((value) => value !== null);
@@ -23,11 +22,11 @@ export function plot({ ranking, rounds, unit, baseline: original }, round) {
   const margin = 0.06 * (most - least || Math.abs(most) || 1);
   const [low, high] = [least - margin, most + margin];
   /** @param {number} value */
-  const x = (value) => LEFT + ((value - low) / (high - low)) * (RIGHT - LEFT);
+  const x = (value) => LEFT + ((value - low) / (high - low)) * (right - LEFT);
   const row = ranking.length > 12 ? 22 : 34;
   const floor = TOP + ranking.length * row;
 
-  const marked = ticks(low, high);
+  const marked = ticks(low, high).filter((_, index) => !narrow.matches || index % 3 === 1);
   const axis = marked.map((value) => [
     svg("line.rule", { x1: x(value), x2: x(value), y1: TOP, y2: floor }),
     svg("text.detail", { x: x(value), y: floor + 18, "text-anchor": "middle" }, figures(marked)(value)),
@@ -50,10 +49,10 @@ export function plot({ ranking, rounds, unit, baseline: original }, round) {
       { class: tone(verdict), transform: `translate(0 ${TOP + (index + 0.5) * row})` },
       svg("text.name", { y: 4 }, agent === winner ? `${agent} ★` : agent),
       marks,
-      svg("text.score", { x: WIDTH, y: 4, "text-anchor": "end" }, value === null ? verdict : `${figure(value)}${change(value, baseline)}`),
+      svg("text.score", { x: width, y: 4, "text-anchor": "end" }, value === null ? verdict : `${figure(value)}${change(value, baseline)}`),
     );
   });
-  const frame = { viewBox: `0 0 ${WIDTH} ${floor + BOTTOM}`, role: "img", "aria-label": "The ranking below, plotted against the baseline" };
+  const frame = { viewBox: `0 0 ${width} ${floor + BOTTOM}`, role: "img", "aria-label": "The ranking below, plotted against the baseline" };
   return h("div.scroll.padded", { tabindex: 0 }, svg("svg.plot", frame, axis, reference, entries));
 }
 

@@ -36,12 +36,12 @@ function taskCard(room, task, column) {
   const [index, waits] = [column.indexOf(task), columnOf(task) === "Waiting"];
   /**
    * @param {string} label
-   * @param {string} arrow
+   * @param {string} face
    * @param {boolean} isPossible
    * @param {Brain.QueuedTask} [before]
    */
-  const mover = (label, arrow, isPossible, before) => h("button", { type: "button", "aria-label": label, title: label, "aria-disabled": !isPossible && "true", onclick: () => isPossible && move(room, id, before?.id) }, arrow);
-  const movers = waits && column.length > 1 && [mover("Move to the front", "⤒", index > 0, column[0]), mover("Move up", "↑", index > 0, column[index - 1]), mover("Move down", "↓", index + 1 < column.length, column[index + 2])];
+  const mover = (label, face, isPossible, before) => h("button", { type: "button", "aria-label": label, title: label, "aria-disabled": !isPossible && "true", onclick: () => isPossible && move(room, id, before?.id) }, face);
+  const movers = waits && column.length > 1 && [mover("First in the queue", "First", index > 0, column[0]), mover("Move up", "↑", index > 0, column[index - 1]), mover("Move down", "↓", index + 1 < column.length, column[index + 2])];
   const warning = columnOf(task) === "In progress" ? "Its agents are stopped, and their work is kept." : waits ? "It will not start. If it has started meanwhile, it is cancelled." : "It leaves the board. Its run and its work are kept.";
   const remove = actionButton("Remove", { key: id, confirm: () => h("p", {}, warning) }, async () => {
     await call("queue_remove", room, { id });

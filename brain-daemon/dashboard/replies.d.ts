@@ -202,7 +202,7 @@ declare namespace Brain {
     channels: { channel: string; messages: number }[];
     search_messages: Found<Message>;
     post: { ok: boolean };
-    dm: { to_name: string; delivered: boolean; reason?: string };
+    dm: { toName: string; delivered: boolean; reason?: string };
     contract_get: Contract[];
     contract_check: { mismatches: Mismatch[] };
     search_memories: Found<Memory> & { categories: { category: string; count: number }[] };

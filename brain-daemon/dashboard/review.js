@@ -6,7 +6,7 @@ import { commentsButton, commentsOf } from "./comments.js";
 import { fileDiff } from "./diff.js";
 import { h, lazy } from "./dom.js";
 import { count, shortHash } from "./format.js";
-import { chips, empty, notice, pill, prose } from "./parts.js";
+import { chips, empty, narrow, notice, pill, prose } from "./parts.js";
 import { afterDraw, redraw } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
@@ -21,8 +21,6 @@ const MODES = { 100644: "a plain file", 100755: "executable", 120000: "a symboli
 /** @type {Record<string, string>} */
 const KINDS = { landed: "What landed", result: "What is on the branch", so_far: "Finished so far", entry: "The entry as it was scored", agent: "This agent's own changes" };
 
-const narrow = matchMedia("(max-width: 820px)");
-narrow.addEventListener("change", redraw);
 /** @type {Map<string, boolean>} The files that the person has opened or folded. */
 const toggled = new Map();
 /** @type {Set<string>} */

@@ -12,7 +12,7 @@ import { href, redraw } from "./route.js";
 
 /** The runner that is a shell command. No name in config.toml can have a space. */
 const COMMAND = "a command";
-const ENDINGS = { "": "Do as the project's settings say (land it, by default)", keep: "Keep it on its branch, for me to review", pr: "Open a pull request" };
+const ENDINGS = { "": "The project's usual (land it)", keep: "Keep it on its branch, for me to review", pr: "Open a pull request" };
 let runner = "";
 
 /**

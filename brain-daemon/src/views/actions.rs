@@ -9,7 +9,8 @@ use crate::runs::{self, control, reviewed};
 use crate::tournaments;
 use brain_proto::Result;
 use brain_proto::ops::{
-    Action, ActionKind, Actions, HubActions, HubStage, RunDetails, RunStatus, ShowRunDetails,
+    Action, ActionKind, Actions, HubActions, HubStage, RunDetails, RunStatus, ShowRunDetails, Waiting,
+    WaitingKind,
 };
 use std::sync::Arc;
 
@@ -59,11 +60,19 @@ fn other_actions(run: &Run, may_reopen: bool) -> Vec<ActionKind> {
     let can_cancel = !run.has_ended() || run.status() == RunStatus::Paused;
     let has_stopped = run.has_ended() || run.status() == RunStatus::Paused;
     let has_worked = run.members.iter().any(|member| !member.read_only && !member.attempts.is_empty());
+    // Resuming leaves questions open, so it would stop again at once.
+    let is_asking = |item: &Waiting| matches!(item.kind, WaitingKind::Question | WaitingKind::Plan);
+    let needs_only_answers = run.stopped_for_person
+        && run.status() == RunStatus::Paused
+        && waiting::list(run).iter().all(is_asking);
     let possible = [
         (ActionKind::Cancel, can_cancel),
         (ActionKind::Dismiss, !can_cancel && !run.is_set_aside && !waiting::list(run).is_empty()),
         (ActionKind::FollowUp, may_reopen && run.has_ended() && has_worked),
-        (ActionKind::Resume, may_reopen && has_stopped && control::refuse_finished(run).is_ok()),
+        (
+            ActionKind::Resume,
+            may_reopen && has_stopped && !needs_only_answers && control::refuse_finished(run).is_ok(),
+        ),
     ];
     possible.into_iter().filter(|(_, is_possible)| *is_possible).map(|(kind, _)| kind).collect()
 }

@@ -95,16 +95,17 @@ export async function editDatabase(edit) {
   database.close();
 }
 
-/** Scrolls the page from top to bottom, and returns the median time of a frame in milliseconds. */
-export function medianFrame(page) {
-  return page.evaluate(async () => {
-    const frames = [];
-    for (let step = 0; step <= 60; step += 1) {
-      const began = performance.now();
-      scrollTo(0, (step / 60) * document.body.scrollHeight);
+/** Scrolls from top to bottom, and returns the page's processor time for each frame in milliseconds. That holds on a busy machine too. */
+export async function frameTime(page) {
+  const tools = await page.context().newCDPSession(page);
+  await tools.send("Performance.enable", { timeDomain: "threadTicks" });
+  const spent = async () => (await tools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value;
+  const [before, frames] = [await spent(), 40];
+  await page.evaluate(async (frames) => {
+    for (let step = 1; step <= frames; step += 1) {
+      scrollTo(0, (step / frames) * document.body.scrollHeight);
       await new Promise(requestAnimationFrame);
-      frames.push(performance.now() - began);
     }
-    return frames.sort((a, b) => a - b)[30];
-  });
+  }, frames);
+  return Math.round((1000 * ((await spent()) - before)) / frames);
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { brainctl, commit, compete, mark, medianFrame, numbered, read, run, sh, until, WORLD } from "../world.mjs";
+import { brainctl, commit, compete, frameTime, mark, numbered, read, run, sh, until, WORLD } from "../world.mjs";
 
 const lines = (count, line) => `${numbered(count, line).join("\n")}\n`;
 const FILES = ".file header .place";
@@ -94,7 +94,7 @@ export async function landing_what_passes_shows_what_was_left_out({ open, see, t
     await agree("Land what passes");
     await see(".toast", "Left out: bad");
     await see(".facts .pill", "landed in part");
-    assert.deepEqual(await texts(".heading button"), []);
+    assert.deepEqual(await texts(".heading button"), ["Follow up"]);
     await follow("Changes");
     await see(".toolbar", "What landed");
     assert.deepEqual(await texts(FILES), [`good-${name}`]);
@@ -155,28 +155,31 @@ export async function comments_go_to_their_authors_as_one_follow_up({ page, open
 }
 
 export async function settled_conflicts_and_changed_tests_are_marked({ open, see, all }) {
-  commit({ "shop.py": "def one():\n    return 1\n", "test_shop.py": "def test_one():\n    assert True\n\n\ndef test_old():\n    assert True\n" });
+  commit({ "shop.py": "def one():\n    return 1\n", "test_shop.py": "import shop\ndef test_one(): assert shop.one() == 1\n\n\ndef test_old():\n    assert True\n" });
   const adds = "printf '\\n\\ndef %s():\\n    return 2\\n' $ME >> shop.py";
-  const { id, auto_merged } = run("Add", { api: adds, web: `${adds}; head -2 test_shop.py > t; mv t test_shop.py` }, "--no-land", "--check", "pytest -q");
+  const trims = ["head -2 test_shop.py > t; mv t test_shop.py", { depends_on: ["api", "web"] }];
+  const { id, auto_merged } = run("Add", { api: adds, web: adds, qa: trims }, "--no-land", "--check", "pytest -q");
   assert.deepEqual(auto_merged, ["shop.py"]);
   await open({ view: "runs", id, tab: "diff" });
   await see(".file header", /^shop\.py.*merged automatically.*by api, web/);
-  await see(".file header", /^test_shop\.py.*changed test.*by web/);
+  await see(".file header", /^test_shop\.py.*changed test.*by qa/);
   await see(".notice", "test_old");
   await all("summary", "Brain settled conflicts in 1 file").click();
   await see("details pre", "<<<<<<<");
 }
 
-export async function ten_thousand_lines_scroll_quickly({ page, open, see, button }) {
-  commit({ "big.py": lines(5000, (n) => `price_${n} = total("old", ${n})  # in cents`) });
+export async function ten_thousand_lines_scroll_quickly({ page, open, button }) {
+  commit({ "big.py": `def prices():\n${lines(5000, (n) => `    yield total("old", ${n})  # in cents`)}` });
   const { id } = run("Rewrite", { api: "sed -i s/old/new/ big.py" }, "--no-land");
   await open({ view: "runs", id, tab: "diff" });
   await button("Show 10,000 changed lines").click();
-  await see(".line .keyword, .line .function");
-  assert.equal(await page.locator(".line").count(), 10_000);
-  const frame = await medianFrame(page);
+  const began = Date.now();
+  await page.waitForFunction(() => document.querySelector(".line .function"));
+  console.log(`10,000 lines: shown in ${Date.now() - began} ms`);
+  assert.equal(await page.locator(".line.added, .line.removed").count(), 10_000);
+  const frame = await frameTime(page);
   console.log(`10,000 lines: ${frame} ms a frame`);
-  assert.ok(frame < 250);
+  assert.ok(frame < 100);
 
   // A redraw builds no line again.
   const created = await page.evaluate(async () => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { promisify } from "node:util";
-import { brainctl, commit, editDatabase, mark, medianFrame, run, sh, WORLD } from "../world.mjs";
+import { brainctl, commit, editDatabase, frameTime, mark, run, sh, WORLD } from "../world.mjs";
 
 export async function the_page_follows_the_demo_from_nothing_to_its_end({ page, open, see, follow, view, button, agree }) {
   // The agents are held back until the page has shown the run as live.
@@ -150,9 +150,9 @@ export async function a_thousand_runs_are_searched_and_back_keeps_the_place({ pa
   await button("Show all").click();
   await see(".more", /^1,001 runs$/);
   assert.equal(await all("tbody tr").count(), 1001);
-  const frame = await medianFrame(page);
+  const frame = await frameTime(page);
   console.log(`1,001 runs: ${frame} ms a frame`);
-  assert.ok(frame < 250);
+  assert.ok(frame < 100);
 
   const link = all("tbody a", "Task copy700x");
   await link.scrollIntoViewIfNeeded();

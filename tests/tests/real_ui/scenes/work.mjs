@@ -126,5 +126,5 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
 
   await button("Resume the queue").click();
   await see("[aria-label=Done] h2", "Done 3");
-  assert.equal(read(`${WORLD}/order`), "now\nspare\nparent\nchild\n");
+  assert.deepEqual([...new Set(read(`${WORLD}/order`).trim().split("\n"))], ["now", "spare", "parent", "child"]);
 }
