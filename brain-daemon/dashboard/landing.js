@@ -27,18 +27,18 @@ const LANDINGS = {
  * @param {string} [remark]
  * @returns {Child}
  */
-export function landingTerms(commit, { branch, tip, folder, uncommitted, new_commits }, changes, remark) {
+export function landingTerms(commit, { branch, tip, folder, uncommitted, new_commits, pull_request }, changes, remark) {
   const name = branch ?? "a detached HEAD";
   const terms = {
     Commit: [h("code", {}, shortHash(commit)), ` ${totals(changes.files)}`],
-    Onto: [h("strong", {}, name), " at ", h("code", {}, shortHash(tip)), uncommitted && ", as uncommitted changes"],
+    Onto: pull_request ? ["a pull request into ", h("strong", {}, name)] : [h("strong", {}, name), " at ", h("code", {}, shortHash(tip)), uncommitted && ", as uncommitted changes"],
     In: h("span.mono", {}, folder),
   };
   return [
     remark && h("p", {}, remark),
     h("dl.pairs", {}, Object.entries(terms).flatMap(([term, value]) => [h("dt", {}, term), h("dd", {}, value)])),
     new_commits > 0 && h("p.warn", {}, `${name} has ${count(new_commits, "newer commit")}. The two are merged and checked first, and nothing lands if that fails.`),
-    h("p.faint", {}, "This is refused if either commit has moved."),
+    h("p.faint", {}, pull_request ? "It is pushed, and your checkout does not change. This is refused if the commit has moved." : "This is refused if either commit has moved."),
   ];
 }
 
@@ -58,12 +58,14 @@ const why = ({ reason, hint, status }) => sentences(reason ?? `it is ${status}`,
  * @param {Brain.Changes} changes
  */
 function landButton({ id, room }, { kind }, target, changes) {
-  const [[label, remark], commit] = [LANDINGS[kind], changes.commit ?? ""];
+  const [[usual, remark], commit, pr] = [LANDINGS[kind], changes.commit ?? "", target.pull_request];
+  const label = pr ? usual.replace("Land", "Push").replace("land", "push") : usual;
   const button = actionButton(label, { key: id, primary: kind === "land", confirm: () => landingTerms(commit, target, changes, remark) }, async () => {
     if ((await call("show", room, { run: id })).landed) return { warning: "Already landed. Nothing was changed." };
-    let after = await call("land", room, { run: id, passing: kind === "land_passing", reviewed: reviewed(commit, target) });
+    let after = await call("land", room, { run: id, passing: kind === "land_passing", reviewed: reviewed(commit, target), pr, no_pr: !pr });
     while (after.status === "running") after = await call("wait", room, { run: id });
-    if (!after.landed) return { warning: `Not landed. ${why(after)}` };
+    if (pr && after.pull_request && !after.reason) return `Pushed to pull request #${after.pull_request.number}.`;
+    if (!after.landed) return { warning: `Not ${pr ? "pushed" : "landed"}. ${why(after)}` };
     const { left_out } = await call("run_details", room, { run: id });
     const landed = after.commit ? `Landed on ${target.branch ?? "HEAD"} as \`${shortHash(after.commit)}\`.` : "Landed as uncommitted changes.";
     return left_out.length > 0 ? `${landed} Left out: ${left_out.join(", ")}.` : landed;
@@ -78,6 +80,7 @@ function landButton({ id, room }, { kind }, target, changes) {
 async function cancel({ id, room }) {
   const after = await call("cancel", room, { run: id });
   if (after.landed) return { warning: "Already landed, so nothing was cancelled." };
+  if (after.pull_request && after.status === "passed") return { warning: `Already pushed. Pull request #${after.pull_request.number} stays open, and Brain no longer follows it.` };
   if (after.status === "cancelled") return "Cancelled. The work is kept.";
   return { warning: after.ended_at ? `It had already ${after.status}, so nothing was cancelled.` : "It was asked to stop, and has not stopped yet." };
 }
@@ -86,10 +89,10 @@ async function cancel({ id, room }) {
  * @param {Brain.Run} run
  * @param {Brain.Details} details
  */
-function resumeButton({ id, room }, { spent_budget }) {
+function resumeButton({ id, room, pull_request }, { spent_budget }) {
   const confirm = async () => {
     const budget = h("label.field", {}, `The budget of ${spent_budget} is spent. A new one, which counts what has been spent so far:`, h("input", { name: "budget", placeholder: "$10 or 500k tokens" }));
-    return [spent_budget && budget, h("p", {}, "Its agents go on from the work that is kept, with the daemon's environment."), missingKeys(await call("runners", room))];
+    return [spent_budget && budget, h("p", {}, `${pull_request ? "Brain takes up its pull request again" : "Its agents go on from the work that is kept"}, with the daemon's environment.`), missingKeys(await call("runners", room))];
   };
   return actionButton("Resume", { key: id, primary: true, confirm }, async (fields) => {
     const after = await call("resume", room, { run: id, budget: fields.get("budget") || undefined });

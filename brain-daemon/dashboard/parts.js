@@ -15,7 +15,7 @@ const TONES = {
   bad: ["failed", "failed the gate", "landing refused", "worse", "disqualified", "could_not_run", "undelivered"],
   busy: ["running", "working", "planning", "gating", "repairing", "landing"],
   warn: ["paused", "blocked", "partial", "needs you", "conflict", "stale", "flaky", "failed_before", "evaluating", "unverified", "stopping", "held", "left out", "landed in part"],
-  next: ["ready", "open"],
+  next: ["ready", "open", "pull request"],
   off: ["skipped", "left", "dry run"],
 };
 

@@ -55,6 +55,7 @@ declare namespace Brain {
     queued: boolean;
     verified: boolean;
     landed: boolean;
+    pushed?: boolean;
     dry_run: boolean;
     needs_person: boolean;
     reason: string | null;

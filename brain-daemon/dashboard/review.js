@@ -61,7 +61,7 @@ export async function review(run, details, changes) {
     for (const file of files) toggled.set(keyOf(run, file), isOpen);
     redraw();
   };
-  const summary = [h("strong", {}, totals(files)), h("span.faint", {}, KINDS[kind], commit && [" · ", h("code", {}, shortHash(commit))])];
+  const summary = [h("strong", {}, totals(files)), h("span.faint", {}, kind === "landed" && run.pull_request ? "What was pushed" : KINDS[kind], commit && [" · ", h("code", {}, shortHash(commit))])];
   const tools = [layoutSwitch(isSplit), h("button", { type: "button", onclick: setAll(true) }, "Open all"), h("button", { type: "button", onclick: setAll(false) }, "Fold all"), mayComment && commentsButton(run)];
   const list = lazy("nav.card.tree", { "aria-label": "Changed files" }, [run.id, files.map((file) => [file.path, file.old, file.new])], () => [tree(run, files.map((file, index) => ({ file, index, rest: file.path.split("/") })))]);
   return h(

@@ -22,13 +22,13 @@ import { answers, planList, reviews, waitingItems } from "./words.js";
  * @param {Omit<Brain.RunSummary, "agents" | "dry_run"> & {stage?: string}} run
  * @param {boolean} isDryRun
  */
-export function marks({ status, stage, queued, verified, landed, needs_person, reason, pull_request }, isDryRun) {
+export function marks({ status, stage, queued, verified, landed, pushed, needs_person, reason, pull_request }, isDryRun) {
   const state = queued && status === "running" ? "queued" : status === "running" ? (stage ?? status) : status;
   if (isDryRun) return [status !== "passed" && pill(state), pill("dry run")];
   const needs = needs_person && pill("needs you");
   if (landed && status === "failed") return [pill("landed in part"), pill(verified ? "verified" : "unverified")];
-  if (status !== "passed") return [pill(state), needs, landed && pill("landed")];
-  const place = pull_request ? pill(pull_request.state, `pull request ${pull_request.state}`) : pill(landed ? "landed" : reason ? "landing refused" : "not landed");
+  if (status !== "passed") return [pill(state), needs, landed && pill("landed"), (pushed || pull_request) && pill("pull request")];
+  const place = pull_request ? pill(pull_request.state, `pull request ${pull_request.state}`) : pill(landed ? "landed" : pushed ? "pull request" : reason ? "landing refused" : "not landed");
   return [pill(status), needs, pill(verified ? "verified" : "unverified"), place];
 }
 
@@ -135,7 +135,7 @@ function tasksOf(run, details) {
     tasks.push({ id: `gate ${phase}`, label, detail: status, status, after: last.map(({ name }) => `agent ${name}`) });
     before = [`gate ${phase}`];
   });
-  const status = run.landed ? "landed" : run.stage === "landing" ? "landing" : run.ended_at ? "not landed" : "waiting";
+  const status = run.landed ? "landed" : run.pull_request ? "pull request" : run.stage === "landing" ? "landing" : run.ended_at ? "not landed" : "waiting";
   return [...tasks, { id: "land", label: "Land", detail: status, status, after: before }];
 }
 

@@ -29,7 +29,7 @@ export async function runs(route) {
 export function runTable(listed, withProject, tab) {
   const rows = listed.map((run) => ({
     key: run.id,
-    version: [run.status, run.queued, run.landed, run.verified, run.needs_person, run.reason, run.pull_request?.state, run.agents, run.cost_usd, ago(run.started_at), withProject],
+    version: [run.status, run.queued, run.landed, run.verified, run.needs_person, run.reason, run.pushed, run.agents, run.cost_usd, ago(run.started_at), withProject],
     cells: () => [
       [rowLink({ room: run.room, view: "runs", id: run.id, tab }, prose(headline(run.task, 110) || run.id)), h("div.faint.mono", {}, withProject && `${projectName(run.room)} · `, run.id)],
       h("span.chips", {}, marks(run, run.dry_run)),

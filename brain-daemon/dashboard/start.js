@@ -34,6 +34,7 @@ function requestOf(fields) {
     review: fields.has("review"),
     no_land: given("ending") === "keep",
     pr: given("ending") === "pr",
+    no_pr: given("ending") === "keep",
   };
 }
 

@@ -300,8 +300,8 @@ impl Task for LandRun {
                 None => None,
             };
             if let Some(reviewed) = &reviewed {
-                let origin = Run { onto: onto.clone(), ..run.clone() }.target().origin;
-                super::reviewed::refuse_moved_target(&origin.git(&env)?, &origin, reviewed).await?;
+                let place = super::reviewed::place_of_run(&run.origin.git(&env)?, &run, onto.clone()).await?;
+                super::reviewed::refuse_moved_target(place, reviewed)?;
             }
             let aim = move |run: &mut Run| {
                 if let Some(reviewed) = &reviewed {

@@ -28,14 +28,30 @@ pub async fn place(git: &Git, origin: &SourceCheckout) -> Result<LandingPlace> {
     Ok(LandingPlace {
         folder: origin.folder.display().to_string(),
         branch: origin.branch.as_deref().map(|branch| short_branch(branch).to_owned()),
+        pull_request: false,
         tip: tip.map(String::from),
         uncommitted: origin.uncommitted,
         new_commits: new_commits.unwrap_or(0),
     })
 }
 
-pub async fn refuse_moved_target(git: &Git, origin: &SourceCheckout, reviewed: &Reviewed) -> Result<()> {
-    let LandingPlace { branch, tip, .. } = place(git, origin).await?;
+/// Where `land` takes a run, with `onto` as it has resolved it.
+pub async fn place_of_run(git: &Git, run: &Run, onto: Option<String>) -> Result<LandingPlace> {
+    let Some(target) = run.pull_request.as_ref().filter(|_| onto.is_none()) else {
+        return place(git, &Run { onto, pull_request: None, ..run.clone() }.target().origin).await;
+    };
+    Ok(LandingPlace {
+        folder: run.origin.folder.display().to_string(),
+        branch: Some(target.base.clone()),
+        pull_request: true,
+        tip: None,
+        uncommitted: false,
+        new_commits: 0,
+    })
+}
+
+pub fn refuse_moved_target(place: LandingPlace, reviewed: &Reviewed) -> Result<()> {
+    let LandingPlace { branch, tip, .. } = place;
     let name = |branch: &Option<String>| branch.clone().unwrap_or_else(|| "HEAD".into());
     if branch != reviewed.branch {
         return Err(moved(format!("it would land on {}, not on {}", name(&branch), name(&reviewed.branch))));

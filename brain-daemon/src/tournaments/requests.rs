@@ -74,7 +74,7 @@ impl Task for HubMerge {
         {
             let (origin, env) =
                 (&tournament.target.origin, environment::for_agents_of(&caller, self.env.clone()).await);
-            reviewed::refuse_moved_target(&origin.git(&env)?, origin, seen).await?;
+            reviewed::refuse_moved_target(reviewed::place(&origin.git(&env)?, origin).await?, seen)?;
         }
         ask(app, (&caller, Some(id), self.env), WAIT_SECONDS, move |tournament, _| {
             tournament.merge(self.agent.as_deref())?;

@@ -5,7 +5,7 @@ use super::repository;
 use crate::app::App;
 use crate::handler::{Caller, Task};
 use crate::runs::state::{Goal, Run, budget, waiting};
-use crate::runs::{self, control, reviewed};
+use crate::runs::{self, control, pull_request, reviewed};
 use crate::tournaments;
 use brain_proto::Result;
 use brain_proto::ops::{
@@ -33,11 +33,16 @@ impl Task for ShowRunDetails {
         if run.tournament.is_none() {
             actions.actions = other_actions(&run, may_reopen).into_iter().map(plain).collect();
         }
+        // Once it is pushed, `resume` follows its pull request again, and `cancel` stops that.
+        if let Some(record) = pull_request::record_once_pushed(app, &run).await? {
+            actions.actions.retain(|action| action.kind == ActionKind::FollowUp);
+            actions.actions.extend(record.waiting().map(|_| plain(ActionKind::Resume)));
+        }
         if let Some(kind) = way_to_land(&run).filter(|_| may_reopen) {
             let git = repository(app, &run.id, &run.origin).await?;
             let commit = reviewed::work_of(&git, &run).await?;
             if run.has_changes() || run.settings.shared || commit != run.head {
-                actions.target = Some(reviewed::place(&git, &run.origin).await?);
+                actions.target = Some(reviewed::place_of_run(&git, &run, None).await?);
                 actions.actions.push(Action { commit: Some(commit.into()), ..plain(kind) });
             }
         }

@@ -28,7 +28,7 @@ fn condition(filter: Option<RunFilter>) -> &'static str {
     match filter {
         None | Some(RunFilter::NeedsPerson) => "true",
         Some(RunFilter::Running) => "ended_at IS NULL AND state ->> '$.stage' IS NOT 'queued'",
-        Some(RunFilter::Landed) => "state ->> '$.landing' IS NOT NULL",
+        Some(RunFilter::Landed) => "state ->> '$.landing' IS NOT NULL AND state ->> '$.pull_request' IS NULL",
         Some(RunFilter::Unlanded) => {
             "status = 'passed' AND state ->> '$.landing' IS NULL AND state ->> '$.goal' IN ('land', 'keep')
              AND state ->> '$.is_set_aside' IS NOT true AND state ->> '$.head' <> state ->> '$.origin.base'"

@@ -68,7 +68,7 @@ const SUBJECTS: Table = &[
     ("tournaments", &["store", "handler", "config", "agents", "coordination", "workspace", "gate", "runs"]),
     ("queue", &["store", "handler", "config", "workspace", "forge", "runs", "pull_requests"]),
     ("todo", &["store", "handler", "coordination", "forge", "runs", "tournaments"]),
-    ("views", &["store", "handler", "workspace", "merging", "forge", "runs", "tournaments"]),
+    ("views", &["store", "handler", "workspace", "merging", "runs", "tournaments"]),
     ("maintenance", &[
         "store", "handler", "config", "agents", "coordination", "workspace", "memory", "runs", "gate_requests",
         "tournaments",

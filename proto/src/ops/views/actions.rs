@@ -75,7 +75,9 @@ pub struct LandingPlace {
     pub folder: String,
     /// Null for a detached HEAD.
     pub branch: Option<String>,
-    /// Null if the branch is gone, or has no commit.
+    /// The work is pushed, for a pull request into that branch on the forge.
+    pub pull_request: bool,
+    /// Null if the branch is on the forge, is gone, or has no commit.
     pub tip: Option<String>,
     /// The work arrives as uncommitted changes.
     pub uncommitted: bool,

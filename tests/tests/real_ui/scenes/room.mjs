@@ -119,6 +119,7 @@ export async function plans_and_contracts_are_read_whole({ open, see, all, view 
   await see("td .text", "The last line.");
 
   await view("Contracts");
+  await see("h1", "Contracts");
   await all("summary", "Show all").click();
   await see("td .text", "field9");
 }
