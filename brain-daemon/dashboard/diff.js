@@ -15,7 +15,7 @@ import { redraw } from "./route.js";
 /** @typedef {{diff?: Brain.FileDiff, failure?: Failure, lines: Brain.DiffLine[], fetched: number, rows: Map<boolean, Row[]>}} Loaded */
 
 /** The browser lays out a long file's chunks only when they are near the screen. */
-const CHUNK_ROWS = 100;
+const CHUNK_ROWS = 40;
 const ROW_HEIGHT = 20;
 const LOADS_AT_ONCE = 3;
 const SUBMODULE = "160000";
@@ -132,7 +132,8 @@ function code({ parts, no_newline }) {
  */
 function half({ mayComment }, line, sides, isFirst) {
   if (!line) return h("div.line.blank");
-  const numbers = sides.map((side) => h("span", {}, line[side]));
+  // A button's text must be in its label, so an unchanged line's old number is drawn by the style sheet.
+  const numbers = sides.map((side) => (side === "old" && line.new ? h("span", { "data-number": line.old }) : h("span", {}, line[side])));
   const [place, label] = line.new ? [`new ${line.new}`, `Comment on line ${line.new}`] : [`old ${line.old}`, `Comment on removed line ${line.old}`];
   const gutter = mayComment ? h("button.numbers", { type: "button", tabindex: isFirst ? 0 : -1, "data-line": place, "aria-label": label }, numbers) : h("span.numbers", {}, numbers);
   return h("div.line", { class: !line.old ? "added" : !line.new && "removed" }, gutter, code(line));

@@ -3,6 +3,7 @@
 
 use crate::node;
 use brain_tests::World;
+use brain_tests::github::GitHub;
 use brain_tests::model::{INPUT_TOKENS, Model, OUTPUT_TOKENS, Step};
 use brain_tests::runs::script;
 
@@ -66,6 +67,14 @@ scenes! {
         markup_from_agents_stays_text
         each_view_passes_axe_in_both_themes_and_fits_a_phone
     }
+}
+
+#[test]
+fn a_pull_request_is_opened_from_the_form_and_after_a_review() {
+    let mut world = World::small().with_real_tools();
+    let github = GitHub::serve(&mut world, "");
+    play(world, "work", "pull_requests");
+    assert_eq!(github.issue_count(), 2);
 }
 
 #[test]

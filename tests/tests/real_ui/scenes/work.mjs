@@ -128,3 +128,26 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
   await see("[aria-label=Done] h2", "Done 3");
   assert.deepEqual([...new Set(read(`${WORLD}/order`).trim().split("\n"))], ["now", "spare", "parent", "child"]);
 }
+
+export async function pull_requests({ page, open, see, follow, view, button, agree }) {
+  const start = sh("git rev-parse HEAD");
+  await open({ view: "start" });
+  await page.getByRole("textbox", { name: "Task" }).fill("Add a file");
+  await page.getByRole("combobox", { name: "Runner" }).selectOption({ label: "A shell command" });
+  await page.getByRole("textbox", { name: "Command" }).fill("touch made");
+  await page.getByRole("combobox", { name: "When it passes" }).selectOption("pr");
+  await button("Start now").click();
+  await see(".facts a", "Pull request #1");
+  await follow("Changes");
+  await see(".toolbar", "What was pushed");
+  await view("Runs");
+  await see("tbody .pill", "pull request");
+
+  const { id } = run("Half of it", { api: "touch half; echo OUTCOME: partial" }, "--pr");
+  await open({ view: "runs", id });
+  await button("Push as it is").click();
+  await see("dialog", "a pull request into main");
+  await agree("Push as it is");
+  await see(".toast", "Pushed to pull request #2");
+  assert.equal(sh("git rev-parse HEAD"), start);
+}
