@@ -4,7 +4,9 @@ import { cached } from "./api.js";
 import { h } from "./dom.js";
 import { headline } from "./format.js";
 import { rest, shownOf } from "./paging.js";
-import { card, empty, heading, pill, prose, table, tabs, words } from "./parts.js";
+import { card, empty, heading, notice, pill, prose, table, tabs, words } from "./parts.js";
+
+const MAX_CONTRACTS = 10_000;
 
 /** @param {string | null} text */
 const signature = (text) => text && words(text, { lines: 6, plain: true });
@@ -12,7 +14,7 @@ const signature = (text) => text && words(text, { lines: 6, plain: true });
 /** @param {import("./route.js").Route} route */
 export async function contracts(route) {
   const { room } = route;
-  const [all, runs] = await Promise.all([cached("contract_get", room, { limit: 10_000 }), cached("runs", room, { limit: 200 })]);
+  const [all, runs] = await Promise.all([cached("contract_get", room, { limit: MAX_CONTRACTS }), cached("runs", room, { limit: 200 })]);
   const titles = new Map([["room", "Outside runs"]]);
   for (const { id, task } of runs) titles.set(id, `${headline(task, 32)} · ${id.slice(-4)}`);
   const scopes = Map.groupBy(all.toSorted((a, b) => Date.parse(b.updated_at) - Date.parse(a.updated_at)), ({ run }) => run ?? "room");
@@ -36,6 +38,7 @@ export async function contracts(route) {
   }));
   return [
     heading("Contracts"),
+    all.length === MAX_CONTRACTS && notice("paused", "Only 10,000 contracts are read here.", "`brainctl contract_get --module PATH` lists those of one file or folder."),
     tabs(route, [...scopes.keys()].map((name) => [name, titles.get(name) ?? name])),
     wrong.length > 0 && card("Mismatches", pill("failed", String(wrong.length)), table(["Name", "Expected", "Provided"], wrong)),
     card("Published", null, table(["Name", "Kind", "Signature", "Agent"], rows), rest(rows.length, listed.length, "contract")),
