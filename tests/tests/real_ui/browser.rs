@@ -8,7 +8,8 @@ use brain_tests::model::{INPUT_TOKENS, Model, OUTPUT_TOKENS, Step};
 use brain_tests::runs::script;
 
 fn play(mut world: World, file: &str, scene: &str) {
-    world.set_env("AGENT_PRELUDE", script("")).set_env("SOCKET", world.paths.socket.clone());
+    let socket = world.paths.socket.clone();
+    world.set_env("AGENT_PRELUDE", script("")).set_env("SOCKET", socket);
     node(&world, "play.mjs", &[file, scene]);
 }
 

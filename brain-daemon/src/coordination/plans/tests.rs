@@ -47,7 +47,7 @@ proptest! {
                 if accepted {
                     reported[position] = (status != Ready).then_some(status);
                 }
-                let stored: Vec<_> = all_tasks(tx, &planned.plan_id).unwrap().iter().map(|task| task.status).collect();
+                let stored: Vec<_> = all_tasks(tx, &planned.plan_id, false).unwrap().iter().map(|task| task.status).collect();
                 assert_eq!(stored, model(&parents, &reported));
             }
         });
