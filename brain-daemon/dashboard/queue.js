@@ -48,6 +48,10 @@ function taskCard(room, task, column) {
     const run = await call("show", room, { run: id });
     return run.landed && columnOf(task) !== "Done" ? { warning: "Already landed. It was only taken off the board." } : `Removed from the queue. Its run is ${run.landed ? "landed" : run.status}.`;
   });
+  const release = actionButton("Release", { key: id, confirm: () => h("p", {}, "It starts without the tasks that hold it up.") }, async () => {
+    const released = (await call("queue_release", room, { id })).tasks.find((other) => other.id === id);
+    return released?.state === "held" ? { warning: sentences(`it ${released.waits_for}`) } : "Released.";
+  });
   const dragging = waits && {
     draggable: "true",
     ondragstart: () => void (dragged = id),
@@ -67,7 +71,7 @@ function taskCard(room, task, column) {
     h("div.faint.mono", {}, id, after.length > 0 && ` after ${after.join(", ")}`),
     h("div.facts", {}, facts),
     waits_for && h("p.faint", {}, prose(waits_for)),
-    h("div.actions", {}, movers, h("span.end", {}, remove)),
+    h("div.actions", {}, movers, state === "held" && release, h("span.end", {}, remove)),
   );
 }
 

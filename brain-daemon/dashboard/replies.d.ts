@@ -190,6 +190,7 @@ declare namespace Brain {
     queue_resume: Queue;
     queue_remove: Queue;
     queue_move: Queue;
+    queue_release: Queue;
     hub_list: (Pick<Tournament, "id" | "task" | "state" | "busy" | "winner" | "created_at"> & { agents: number; ranked_first: string | null })[];
     hub_status: Tournament;
     hub_spawn: Tournament;

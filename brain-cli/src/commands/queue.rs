@@ -4,7 +4,8 @@ use super::follow::with_retries;
 use crate::context::Context;
 use crate::render::{self, queue};
 use brain_proto::ops::{
-    Pipeline, QueueAdd, QueueFirst, QueueList, QueueMove, QueuePause, QueueRelease, QueueRemove, QueueResume, QueueWait,
+    Pipeline, QueueAdd, QueueFirst, QueueList, QueueMove, QueuePause, QueueRelease, QueueRemove, QueueResume,
+    QueueWait,
 };
 use brain_proto::{Context as _, Error, Result, document};
 use std::collections::HashMap;

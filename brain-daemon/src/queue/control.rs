@@ -9,8 +9,8 @@ use crate::handler::{Caller, Task};
 use crate::runs::state::{Goal, waiting};
 use crate::runs::{self, control, create};
 use brain_proto::ops::{
-    QueueFirst, QueueList, QueueMove, QueuePause, QueueRelease, QueueRemove, QueueReport, QueueResume, QueueWait,
-    QueuedTask, QueuedTaskState as State,
+    QueueFirst, QueueList, QueueMove, QueuePause, QueueRelease, QueueRemove, QueueReport, QueueResume,
+    QueueWait, QueuedTask, QueuedTaskState as State,
 };
 use brain_proto::{Context, Error, MAX_WAIT_SECONDS, Result, Room, RunId, text};
 use std::collections::BTreeSet;

@@ -106,7 +106,7 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
   await see(".board li", "first");
   const add = (task, ...flags) => brainctl("queue", "add", task, "--agent-cmd", `echo ${task} >> "$WORLD/order"; touch ${task}`, "--max-in-progress", "1", ...flags).id;
   add("child", "--after", add("parent"));
-  add("spare");
+  const spare = add("spare");
 
   const task = (name) => all(".board li").filter({ has: page.getByRole("link", { name, exact: true }) });
   const isInOrder = (order) => until(async () => (await texts("[aria-label=Waiting] a")).join(" ") === order);
@@ -124,9 +124,16 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
   await agree("Remove");
   await isInOrder("spare parent child");
 
+  const dropped = add("dropped", "--after", spare);
+  add("orphan", "--after", dropped);
+  brainctl("queue", "remove", dropped);
+  await button("Release", task("orphan")).click();
+  await agree("Release");
+  await see(".toast", "Released");
+
   await button("Resume the queue").click();
-  await see("[aria-label=Done] h2", "Done 3");
-  assert.deepEqual([...new Set(read(`${WORLD}/order`).trim().split("\n"))], ["now", "spare", "parent", "child"]);
+  await see("[aria-label=Done] h2", "Done 4");
+  assert.deepEqual([...new Set(read(`${WORLD}/order`).trim().split("\n"))], ["now", "spare", "parent", "child", "orphan"]);
 }
 
 export async function pull_requests({ page, open, see, follow, view, button, agree }) {
