@@ -75,7 +75,7 @@ pub async fn if_possible(context: &RunContext, run: &Run, mut landed: Landed) ->
 async fn is_from_commits(context: &RunContext, run: &Run, obstacle: &Obstacle) -> Result<bool> {
     let git = &context.git;
     if !run.origin.uncommitted {
-        return Ok(true);
+        return Ok(obstacle.tip != run.origin.base);
     }
     let Some(head) = git.resolve("HEAD").await? else { return Ok(false) };
     let uncommitted = git.changed_paths(&head, &obstacle.tip).await?;
