@@ -42,7 +42,8 @@ fn a_mistake_in_config_toml_fails_no_live_run_and_refuses_new_work() {
             .brainctl(&[&["run", "Work", "--cli", "mine", "--detach", "--no-land"], flags].concat())
             .exits(0);
         world.await_mark("started");
-        world.write(world.paths.config(), format!("{good}{mistake}"));
+        // A file that is written in place is empty for a moment, and that is a valid file.
+        brain_proto::files::write_atomic(&world.paths.config(), format!("{good}{mistake}")).unwrap();
         world.mark("go");
         assert_note(&world.wait("last").exits(0).json(), "config.toml had a mistake");
         world.brainctl(&["run", "Work", "--cli", "mine"]).exits(2).says("config.toml");
