@@ -118,6 +118,8 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
   await isInOrder("parent first child spare");
   await press("Enter");
   await isInOrder("parent child first spare");
+  // If the page scrolls once the button is down, the drag begins on whichever card is then under it.
+  await page.setViewportSize({ width: 1280, height: 1400 });
   await task("spare").dragTo(task("parent"), { sourcePosition: { x: 150, y: 5 } });
   await isInOrder("spare parent child first");
   await button("Remove", task("first")).click();
