@@ -30,6 +30,10 @@ install_typescript() {
   once typescript from_npm typescript@7.1.2
   link node_modules/.bin/tsc
 }
+install_codex() {
+  once codex from_npm @openai/codex@0.177.3
+  link node_modules/.bin/codex
+}
 
 # debian_packages PACKAGE...: installs them, unless they all are.
 debian_packages() {

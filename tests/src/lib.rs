@@ -1,5 +1,7 @@
 //! The harness of the end-to-end tests: real binaries in a scratch world.
 
+#[cfg(target_os = "linux")]
+pub mod cluster;
 pub mod github;
 mod http;
 pub mod model;
