@@ -38,6 +38,8 @@ enum Helper {
     UpdateCheckout,
     #[command(flatten)]
     Runner(brain_runners::Helper),
+    #[command(flatten)]
+    Cluster(brain_daemon::workspace::cluster::Helper),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
         Some(Helper::Doctor) => serve::run_helper(doctor::run()),
         Some(Helper::UpdateCheckout) => serve::run_helper(brain_git::run_update_helper()),
         Some(Helper::Runner(helper)) => serve::run_helper(helper.run()),
+        Some(Helper::Cluster(helper)) => helper.run(),
         None => match serve::main(arguments.db_path.as_deref(), arguments.detached) {
             refused if arguments.launchd && refused == ExitCode::from(2) => ExitCode::SUCCESS,
             code => code,

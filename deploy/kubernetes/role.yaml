@@ -8,7 +8,7 @@ metadata:
 rules:
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [create, get, list, watch, delete]
+    verbs: [create, list, delete]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, delete]
@@ -16,6 +16,11 @@ rules:
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [create, get]
+  # Each Secret belongs to a Job, and the cluster deletes it with that Job.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [create, delete]
+    verbs: [create]
+  # Only events say why a Job gets no pod, or why a volume is not mounted.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]

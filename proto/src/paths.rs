@@ -10,6 +10,8 @@ use std::path::{Component, Path, PathBuf};
 const MAX_SOCKET_PATH: usize = 103;
 /// The name of a sandboxed agent's own socket, in its [`sandbox_folder`].
 pub const SANDBOX_SOCKET: &str = "sandbox.sock";
+/// Where an agent on another machine reaches that socket.
+pub const REMOTE_SOCKET: &str = "/brain/sandbox.sock";
 
 #[derive(Debug, Clone)]
 pub struct Paths {
@@ -82,7 +84,9 @@ impl Paths {
 
     /// Whether these are the paths that a sandboxed agent was given.
     pub fn is_sandboxed(&self) -> bool {
-        self.socket.ends_with(SANDBOX_SOCKET) && self.socket.starts_with(resolve(&short_socket_folder()))
+        self.socket == Path::new(REMOTE_SOCKET)
+            || (self.socket.ends_with(SANDBOX_SOCKET)
+                && self.socket.starts_with(resolve(&short_socket_folder())))
     }
 }
 

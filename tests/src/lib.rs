@@ -5,6 +5,8 @@ pub mod cluster;
 pub mod github;
 mod http;
 pub mod model;
+#[cfg(target_os = "linux")]
+pub mod pods;
 pub mod process;
 mod programs;
 pub mod runs;

@@ -38,6 +38,7 @@ impl Transcript {
             readable: Vec::new(),
             conversation: None,
             spent_before: Usage::default(),
+            programs: None,
             allowance: Default::default(),
         };
         Transcript { start, _scratch: scratch }

@@ -88,7 +88,11 @@ pub fn status(agent: &AgentReport) -> &'static str {
 fn collected(collected: Collected) -> String {
     let verb = if collected.dry_run { "Would remove" } else { "Removed" };
     let removed = collected.removed.iter().map(|path| format!("{verb} {}\n", path.display()));
-    let refs = collected.removed_refs.iter().map(|name| format!("{verb} {name}\n"));
+    let refs = collected
+        .removed_refs
+        .iter()
+        .chain(&collected.removed_from_cluster)
+        .map(|name| format!("{verb} {name}\n"));
     let kept = collected.kept.iter().map(|why| format!("{} {why}\n", style::bad("Kept:")));
     let text: String = removed.chain(refs).chain(kept).collect();
     if text.is_empty() { "Nothing to free.".into() } else { text }

@@ -135,12 +135,13 @@ impl From<CommitOptions> for RunOptions {
 
 impl From<SandboxOptions> for RunOptions {
     fn from(flags: SandboxOptions) -> RunOptions {
-        let SandboxOptions { sandbox, no_sandbox, writable, readable, check_network } = flags;
+        let SandboxOptions { sandbox, no_sandbox, writable, readable, check_network, on } = flags;
         RunOptions {
             sandbox: turns_on(sandbox).or(turns_off(no_sandbox)),
             writable: if_any(writable),
             readable: if_any(readable),
             check_network,
+            on,
             ..RunOptions::default()
         }
     }
@@ -166,6 +167,7 @@ impl From<Pipeline> for RunOptions {
             writable,
             readable,
             check_network,
+            on,
             timeout,
             max_gate_retries,
             max_questions,
@@ -191,6 +193,7 @@ impl From<Pipeline> for RunOptions {
             writable: if_any(writable),
             readable: if_any(readable),
             check_network,
+            on,
             timeout,
             retries: max_gate_retries,
             max_questions,

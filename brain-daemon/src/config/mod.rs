@@ -4,6 +4,7 @@ pub mod daemon;
 pub mod flags;
 pub mod forge;
 pub mod last_good;
+pub mod placement;
 pub mod project;
 pub mod run_options;
 pub mod sandboxing;

@@ -10,9 +10,11 @@
 //! until it maps the field to the option.
 
 use super::forge::ForgeSettings;
+use super::placement::Pods;
 use super::validate;
 use brain_checks::Check;
-use brain_proto::ops::{Budget, CheckNetwork, History, Layout};
+use brain_kubernetes::Settings as KubernetesSettings;
+use brain_proto::ops::{Budget, CheckNetwork, History, Layout, RunsOn};
 use brain_proto::{Result, Seconds};
 use brain_runners::Runner;
 use brain_sandbox::Backend;
@@ -54,6 +56,7 @@ macro_rules! run_options {
             pub backend: Backend,
             /// Whether detected checks and installs are sandboxed, because an agent is.
             pub sandboxes_checks: bool,
+            pub pods: Pods,
         }
 
         impl Default for RunSettings {
@@ -65,6 +68,7 @@ macro_rules! run_options {
                     changes_optional: false,
                     backend: Backend::default(),
                     sandboxes_checks: false,
+                    pods: Pods::default(),
                 }
             }
         }
@@ -147,6 +151,10 @@ run_options! {
         readable: Vec<String> => Vec<String> = Vec::new(), validate::paths;
         /// `none` gives each check a loopback of its own and no other network.
         check_network: CheckNetwork => CheckNetwork = CheckNetwork::Host;
+        /// Where agents and checks run.
+        on: RunsOn => RunsOn = RunsOn::Local;
+        /// The cluster and the pods for `on = "kubernetes"`.
+        kubernetes: KubernetesSettings => KubernetesSettings = KubernetesSettings::default(), KubernetesSettings::validated;
         /// Repair rounds per gate.
         retries: u32 => u32 = 3, validate::retries;
         /// The time limit for each attempt of an agent.
@@ -213,6 +221,10 @@ impl RunOptions {
         if self.squash.is_some() {
             weaker.history = None;
         }
+        // A project names its image, and each user their context.
+        if let (Some(own), Some(inherited)) = (&mut self.kubernetes, &weaker.kubernetes) {
+            *own = own.clone().or(inherited.clone());
+        }
         add_up(&mut self.allow, &weaker.allow);
         add_up(&mut self.writable, &weaker.writable);
         add_up(&mut self.readable, &weaker.readable);
@@ -237,6 +249,11 @@ impl RunSettings {
         let mut settings = options.validated()?;
         settings.detect = settings.checks.is_empty();
         settings.editable = anchor_patterns(&settings.editable, root);
+        for path in
+            [&mut settings.kubernetes.template, &mut settings.kubernetes.programs].into_iter().flatten()
+        {
+            *path = root.join(brain_proto::paths::expand_tilde(path)).to_string_lossy().into_owned();
+        }
         Ok(settings)
     }
 

@@ -1,7 +1,7 @@
 //! Who is sandboxed, and which options a back end cannot honour.
 
 use super::run_options::RunSettings;
-use brain_proto::ops::CheckNetwork;
+use brain_proto::ops::{CheckNetwork, SandboxKind};
 use brain_proto::{Error, Result};
 use brain_runners::Runner;
 
@@ -14,11 +14,16 @@ impl RunSettings {
     }
 
     pub fn sandboxes(&self, runner: &Runner) -> bool {
-        self.backend.exists() && self.wants_sandbox_for(runner)
+        self.is_remote() || (self.backend.exists() && self.wants_sandbox_for(runner))
     }
 
     pub fn sandboxes_everything(&self) -> bool {
-        self.sandbox == Some(true)
+        self.sandbox == Some(true) || self.is_remote()
+    }
+
+    /// What confines those that are sandboxed.
+    pub fn sandbox_kind(&self) -> SandboxKind {
+        if self.is_remote() { SandboxKind::Pod } else { self.backend.kind }
     }
 
     pub fn isolates_checks(&self) -> bool {

@@ -3,7 +3,7 @@
 
 use super::alone::{self, Retry};
 use super::checkout::{Doubts, GateCheckout};
-
+use super::lanes;
 use crate::workspace::activity::{self, Company, Reservation};
 use crate::workspace::dependencies::{INSTALL_WORKTREE, MAX_LOG_BYTES, SetupFailure};
 use crate::workspace::{RunContext, siblings};
@@ -15,7 +15,7 @@ use brain_proto::paths::create_private_dir;
 use brain_proto::text::{clip, fingerprint};
 use brain_proto::{Context, Result, Seconds};
 use brain_support::trash::Trash;
-use brain_support::{blocking, files};
+use brain_support::{blocking, files, lock_path};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -98,6 +98,7 @@ impl<'a> CheckRunner<'a> {
             .git
             .entries(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
             .await?;
+        let ignored: Vec<String> = ignored.into_iter().filter(|path| context.may_copy(path)).collect();
         let (name, home, copied) =
             (replica_name(context), context.app.paths.home.clone(), context.copied_paths.clone());
         let tree = context.trees.join(&name);
@@ -126,6 +127,20 @@ impl<'a> CheckRunner<'a> {
         })
     }
 
+    /// A runner with the same results and another checkout.
+    pub(super) fn in_checkout(&self, name: &str) -> CheckRunner<'a> {
+        CheckRunner {
+            context: self.context,
+            folder: self.folder.clone(),
+            timeout: self.timeout,
+            checkout: GateCheckout::new(self.context, name, Vec::new()),
+            trees: HashMap::new(),
+            in_place: None,
+            has_waiting_agent: self.has_waiting_agent,
+            rechecks: self.rechecks,
+        }
+    }
+
     /// The same runner, with results that the gate never reads.
     pub fn with_own_results(self, name: &str) -> CheckRunner<'a> {
         CheckRunner { folder: self.folder.with_added_extension(name), ..self }
@@ -141,16 +156,7 @@ impl<'a> CheckRunner<'a> {
         commit: &CommitId,
         check: &Check,
     ) -> Result<CheckResult> {
-        let mut runner = CheckRunner {
-            context: self.context,
-            folder: self.folder.with_added_extension("declared"),
-            timeout: self.timeout,
-            checkout: GateCheckout::new(self.context, WORKTREE, Vec::new()),
-            trees: HashMap::new(),
-            in_place: None,
-            has_waiting_agent: self.has_waiting_agent,
-            rechecks: self.rechecks,
-        };
+        let mut runner = self.in_checkout(WORKTREE).with_own_results("declared");
         runner.checkout.declared_only = true;
         // The two runners use one checkout.
         self.checkout.touch();
@@ -168,8 +174,11 @@ impl<'a> CheckRunner<'a> {
         stop_orphans(context).await?;
         context.clear(&Keeper::at(context.folder.join("setup").join(INSTALL_WORKTREE))).await?;
         context.discard(&context.worktree(WORKTREE)).await?;
-        for name in [INSTALL_WORKTREE, &replica_name(context)] {
-            context.worktree(name).remove().await?;
+        for name in lanes::names().chain([INSTALL_WORKTREE.into(), replica_name(context)]) {
+            context.worktree(&name).remove().await?;
+        }
+        if let Err(error) = context.leave_cluster().await {
+            tracing::warn!("`brainctl gc` deletes any Jobs that are left, since {error}");
         }
         let trash = Trash::of(&context.app.paths);
         trash.put(&context.cache()).await?;
@@ -193,6 +202,8 @@ impl<'a> CheckRunner<'a> {
         let key = fingerprint([&*self.trees[commit], &check.folder, &check.command].join("\0"));
         let keeper = Keeper::at(self.folder.join(format!("{key}-{attempt}")));
         let kept = keeper.folder.join("verdict.json");
+        // Two lanes may be given the same tree.
+        let _turn = lock_path(&keeper.folder).await;
         // The user's folder has more to it than its tree.
         if !self.is_in_place(commit)
             && let Ok(result) = read_json(&kept)
@@ -279,8 +290,13 @@ impl<'a> CheckRunner<'a> {
         };
         let cache = context.cache_of(&tree);
         let env = blocking({
-            let (check, root, checkout, cache, env) =
-                (check.clone(), tree.clone(), context.git.folder.clone(), cache.clone(), context.env.clone());
+            let (check, root, checkout, cache, env) = (
+                check.clone(),
+                tree.clone(),
+                context.git.folder.clone(),
+                cache.clone(),
+                context.process_env.clone(),
+            );
             move || {
                 TreeEnvironment {
                     root: &root,
@@ -303,12 +319,14 @@ impl<'a> CheckRunner<'a> {
         let half_the_cores = std::thread::available_parallelism().map_or(2, |cores| (cores.get() / 2).max(2));
         let limit = app.settings().await.max_checks.unwrap_or(half_the_cores);
 
-        // The checks that a reservation holds back may have taken all the slots.
-        let (_slot, running) = if reservation.is_some() {
-            (app.check_limit.take(), app.activity.enter(activity::Kind::Command))
+        // The slots are this machine's. The checks that a reservation holds back may have taken them all.
+        let (_slot, running) = if context.is_remote() {
+            (None, context.enter(activity::Kind::Command).await?)
+        } else if reservation.is_some() {
+            (Some(app.check_limit.take()), app.activity.enter(activity::Kind::Command))
         } else {
             let slot = context.unless_cancelled(app.check_limit.wait_for_one(Some(limit))).await?;
-            (slot, context.enter(activity::Kind::Command).await?)
+            (Some(slot), context.enter(activity::Kind::Command).await?)
         };
 
         let mut readable = context.repository_paths();
@@ -418,7 +436,8 @@ async fn stop_orphans(context: &RunContext) -> Result<()> {
     let checks =
         files::children(&context.folder.join("checks")).into_iter().flat_map(|epoch| files::children(&epoch));
     // An agent's set-up may be running rightly, beside this gate, so only the gate's own is ended.
-    for keeper in checks.chain([context.folder.join("setup").join(WORKTREE)]).map(Keeper::at) {
+    let setups = lanes::names().chain([WORKTREE.into()]).map(|name| context.folder.join("setup").join(name));
+    for keeper in checks.chain(setups).map(Keeper::at) {
         if keeper.is_alive() {
             context.clear(&keeper).await?;
         }

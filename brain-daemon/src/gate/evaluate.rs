@@ -102,6 +102,7 @@ impl CheckRunner<'_> {
         if !errors_of(&setup).is_empty() {
             return self.failed_setup(setup, rules).await;
         }
+        self.run_ahead(checks.iter().map(|check| (commit.clone(), check.clone())).collect()).await?;
         let mut compiles = true;
         for check in &checks {
             // On code that does not compile, linters and tests would only repeat the compiler.

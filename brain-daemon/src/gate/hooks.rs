@@ -87,10 +87,11 @@ impl CheckRunner<'_> {
                 .context("write the commit message")?;
             command += &format!(" -- {MESSAGE_FILE}");
         }
-        let mut env = context.environment_in(tree, &context.installs(commit).await?, &context.env)?;
+        let mut env = context.environment_in(tree, &context.installs(commit).await?, &context.process_env)?;
         // Brain sets this to 0 for installs, and husky then passes every hook without running it.
         env.0.remove("HUSKY");
         env.set("BRAIN_HOOK_PARENT", parent.as_str());
+        let hooks = &if context.is_remote() { copy_hooks(hooks, &keeper)? } else { hooks.to_owned() };
         env.set("BRAIN_HOOKS", hooks);
         let spec = Spec {
             writable: vec![tree.to_owned(), context.cache_of(tree)],
@@ -109,4 +110,18 @@ impl CheckRunner<'_> {
         let has_run = matches!(end, End::Exited(code) if !matches!(code, 126 | 127));
         Ok(Some(HookFailure { end, has_run, output: text::strip_control(output.trim()).to_string(), log }))
     }
+}
+
+/// Copies the hooks into the keeper's folder, which a pod gets. Returns their new folder.
+fn copy_hooks(hooks: &Path, keeper: &Keeper) -> Result<PathBuf> {
+    let (above, copy) = (keeper.folder.join("hooks"), keeper.folder.join("hooks/_"));
+    // Husky's hooks are in `.husky/_`, and run the scripts in the folder above.
+    let of_husky = hooks.parent().filter(|_| hooks.ends_with("_")).map(|parent| (parent, &above));
+    create_private_dir(&copy)?;
+    for (from, to) in of_husky.into_iter().chain([(hooks, &copy)]) {
+        for file in files::children(from).iter().filter(|file| file.is_file()) {
+            std::fs::copy(file, to.join(file.file_name().unwrap_or_default())).context("copy the hooks")?;
+        }
+    }
+    Ok(copy)
 }

@@ -6,6 +6,7 @@
 //! | `checkout`, `layer` | Before every check, a folder holds the commit, its dependencies and nothing else |
 //! | `check_runner` | Runs one check on one commit, and remembers the result |
 //! | `alone` | Waits until a check that failed beside other work can be tried without it |
+//! | `lanes` | Runs checks side by side, on a cluster |
 //! | `evaluate` | Runs all of a commit's checks |
 //! | `new_errors` | Tells the errors that the agents caused from those of the base |
 //! | `base_versions` | Runs the checks again with the base's scripts, settings and tests |
@@ -20,6 +21,7 @@ mod check_runner;
 mod checkout;
 mod evaluate;
 mod hooks;
+mod lanes;
 mod layer;
 mod new_errors;
 mod new_tests;

@@ -17,7 +17,7 @@ impl CheckRunner<'_> {
         }
         self.checkout.touch();
         let tree = self.checkout.path();
-        let env = context.environment_in(tree, &context.installs(commit).await?, &context.env)?;
+        let env = context.environment_in(tree, &context.installs(commit).await?, &context.process_env)?;
         let spec = Spec {
             writable: vec![tree.to_owned(), context.cache_of(tree)],
             readable: context.repository_paths(),

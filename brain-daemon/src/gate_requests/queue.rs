@@ -153,7 +153,8 @@ async fn project_rules(context: &mut RunContext, caller: Kind) -> Result<(Rules,
     let mut settings = RunSettings::resolve(project, root)?;
     // The folder is the caller's own, and is checked in place.
     settings.shared = true;
-    workspace::sandbox::choose_backend(&mut settings, &context.env).await?;
+    settings.on = brain_proto::ops::RunsOn::Local;
+    workspace::sandbox::choose_backend(&mut settings, &context.env, &context.app.paths).await?;
     context.use_sandbox(&settings);
     let rules = Rules {
         detect: settings.detect,

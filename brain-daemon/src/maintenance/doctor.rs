@@ -1,5 +1,6 @@
-//! `brained doctor`: checks git, the sandbox, the settings, the project's checks and the runners.
+//! `brained doctor`: checks git, the sandbox, the settings, the project's checks, the runners and the cluster.
 
+use super::cluster_doctor;
 use super::retention::Retention;
 use crate::config::run_options::RunSettings;
 use crate::config::sandboxing::INSTALL_BUBBLEWRAP;
@@ -10,7 +11,7 @@ use crate::runs::target;
 use brain_checks::Tree;
 use brain_checks::{Check, detect};
 use brain_git::{Git, check_version};
-use brain_proto::ops::{RunnerOptions, SandboxOptions, StartRun};
+use brain_proto::ops::{RunnerOptions, RunsOn, SandboxOptions, StartRun};
 use brain_proto::paths::Paths;
 use brain_proto::{Context, Environment, Error, Result, room, text};
 use brain_runners::choose;
@@ -37,7 +38,7 @@ struct Finding {
     options: Option<StartRun>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Status {
     Ok,
@@ -57,6 +58,22 @@ pub async fn run() -> Result<ExitCode> {
         findings.push(finding("settings", Status::Problem, Err(error)));
         RunSettings::default()
     });
+    let mut in_pods = RunSettings { on: RunsOn::Kubernetes, ..project.clone() };
+    if project.is_remote() || project.kubernetes.image.is_some() {
+        // Unless it is the default, a cluster that is away does not keep runs from working.
+        let status = if project.is_remote() { Status::Problem } else { Status::Warning };
+        findings.push(finding("kubernetes", status, cluster_doctor::access(&in_pods, &env).await));
+        let image = cluster_doctor::image(&mut in_pods, &env, &paths).await;
+        let has_image = image.is_ok();
+        findings.push(finding("image", status, image));
+        if has_image {
+            findings.extend(tools_in_image(&tree, &in_pods, &env, &paths, status));
+        }
+    }
+    if project.is_remote() {
+        println!("{}", serde_json::to_string(&findings)?);
+        return Ok(ExitCode::SUCCESS);
+    }
     findings.push(sandbox(&project, &env));
     findings.extend(checks(&tree, &project, &env));
     let mut runners = join_all(clis::ALL.iter().map(|cli| runner(cli, &env, &paths))).await;
@@ -75,6 +92,33 @@ pub async fn run() -> Result<ExitCode> {
     ));
     println!("{}", serde_json::to_string(&findings)?);
     Ok(ExitCode::SUCCESS)
+}
+
+/// The checks and the runner, as a pod would find them.
+fn tools_in_image(
+    tree: &Path,
+    settings: &RunSettings,
+    env: &Environment,
+    paths: &Paths,
+    status: Status,
+) -> Vec<Finding> {
+    let env = settings.process_env(env);
+    let mut findings = checks(tree, settings, &env);
+    for check in &mut findings {
+        check.name += " in the image";
+        if matches!(check.status, Status::Problem) {
+            check.status = status;
+        }
+    }
+    let chosen = || choose(settings.cli.as_deref(), settings.model.as_deref(), &env, paths);
+    let runner = settings.agent_cmd.clone().map_or_else(|| Ok(chosen()?.runner.name().to_owned()), Ok);
+    let status = if settings.cli.is_some() { status } else { Status::Warning };
+    findings.push(finding(
+        "runner in the image",
+        status,
+        runner.map_err(|error| settings.locate_missing(error)),
+    ));
+    findings
 }
 
 fn finding(name: &str, status_if_wrong: Status, found: Result<String>) -> Finding {
@@ -97,6 +141,7 @@ fn options_for(name: &str, is_default: bool, project: &RunSettings) -> StartRun 
             writable: project.writable.clone(),
             readable: project.readable.clone(),
             check_network: None,
+            on: Some(RunsOn::Local),
         },
         ..StartRun::default()
     }

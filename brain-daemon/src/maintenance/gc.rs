@@ -1,5 +1,5 @@
-//! `gc`: removes the worktrees, caches and logs of ended runs. Branches and refs are kept unless
-//! `--refs` is given.
+//! `gc`: removes the worktrees, caches and logs of ended runs, and any Jobs that they left in a cluster.
+//! Branches and refs are kept unless `--refs` is given.
 
 use crate::app::App;
 use crate::gate_requests::queue;
@@ -8,6 +8,7 @@ use crate::runs::effects::finish;
 use crate::runs::state::Run;
 use crate::runs::{self, context_of, store, unsaved_work};
 use crate::tournaments;
+use crate::workspace::cluster::leftovers;
 use crate::workspace::{self, RunContext, environment};
 use brain_git::Pool;
 use brain_proto::ops::{Collected, Gc};
@@ -74,6 +75,10 @@ async fn collect(app: &Arc<App>, request: Gc, env: Environment) -> Result<Collec
             remove(logs, &mut collected).await?;
         }
     }
+    let (paths, live, client) = (app.paths.clone(), app.store.read(store::live).await?, env.clone());
+    old.extend(leftovers::caches(&paths, &live));
+    let in_cluster = move || leftovers::collect(&paths, &client, &live, &mut collected).map(|()| collected);
+    let mut collected = blocking(in_cluster).await?;
     remove(old, &mut collected).await?;
     Trash::of(&app.paths).empty().await?;
     if request.refs {

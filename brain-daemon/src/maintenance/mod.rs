@@ -1,6 +1,7 @@
 //! Work that spans subjects: backups, retention, `gc`, importing brain-mcp, `doctor` and `init`.
 
 mod backup;
+mod cluster_doctor;
 pub mod doctor;
 mod gc;
 mod import;

@@ -9,7 +9,7 @@ use crate::workspace::environment;
 use brain_git::Pool;
 use brain_process::{Executor, Keeper, LocalExecutor};
 use brain_proto::ops::RunStatus;
-use brain_proto::{Error, Result, RunId, Timestamp};
+use brain_proto::{Environment, Error, Result, RunId, Timestamp};
 use brain_support::files;
 use brain_support::trash::Trash;
 use futures_util::future::join_all;
@@ -77,10 +77,12 @@ pub(super) async fn give_up(app: Arc<App>, id: RunId, error: Error) {
 async fn stop_agents(app: &App, id: &RunId) {
     let agents = files::children(&app.paths.run(id).join("agents"));
     let attempts = agents.iter().flat_map(|agent| files::children(agent)).map(Keeper::at);
-    let alive: Vec<Keeper> = attempts.filter(Keeper::is_alive).collect();
-    let executor = LocalExecutor::default();
-    alive.iter().for_each(|keeper| executor.stop(keeper));
-    join_all(alive.iter().map(|keeper| executor.wait(keeper))).await;
+    // A pod goes on without its stand-in, and waiting for it starts another, which brings its work here.
+    let may_run = |keeper: &Keeper| keeper.is_alive() || (keeper.is_remote() && keeper.exit().is_none());
+    let running: Vec<Keeper> = attempts.filter(may_run).collect();
+    running.iter().for_each(|keeper| LocalExecutor::default().stop(keeper));
+    let env = environment::kept(&app.paths.run(id)).unwrap_or_else(Environment::of_this_process);
+    join_all(running.iter().map(|keeper| brain_kubernetes::wait(keeper, &env))).await;
 }
 
 fn pause(app: &App, mut run: Run, cause: Error) -> Run {

@@ -89,7 +89,7 @@ impl Reconfiguration {
             ..RunSettings::resolve(given.clone().over(from_files.options), &run.origin.folder)?
         };
         target.settings.budget = kept_budget.or(target.settings.budget);
-        let why_no_sandbox = sandbox::choose_backend(&mut target.settings, &env).await?;
+        let why_no_sandbox = sandbox::choose_backend(&mut target.settings, &env, &app.paths).await?;
         let mut context = target::open_context(app, &target, env)?;
         // Unfinished agents are about to be given the runner that the settings name.
         let runners = [run.runners(), Vec::from_iter(target.settings.cli.clone().map(Runner::Cli))].concat();
@@ -162,10 +162,12 @@ pub fn changed_checks_note(old: &[Check], new: &[Check]) -> Option<String> {
 /// Whether the same tree could get a different verdict.
 fn gate_differs(old: &LandingTarget, new: &LandingTarget) -> bool {
     let rules = |target: &LandingTarget| {
-        let RunSettings { gate, tests, lint, install, editable, setup, check_network, .. } =
-            target.settings.clone();
+        let RunSettings {
+            gate, tests, lint, install, editable, setup, check_network, on, kubernetes, ..
+        } = target.settings.clone();
         let commands: Vec<String> = target.checks.iter().map(|check| check.command.clone()).collect();
-        (commands, gate, tests, lint, install, editable, setup, check_network)
+        let image = kubernetes.image.filter(|_| target.settings.is_remote());
+        (commands, gate, tests, lint, install, editable, setup, check_network, on, image)
     };
     rules(old) != rules(new)
 }

@@ -69,7 +69,7 @@ pub fn report(view: &View, run: &Run) -> Result<RunReport> {
             .filter(|landing| landing.committed && run.pull_request.is_none())
             .map(|landing| landing.after.to_string()),
         notes: run.notes.clone(),
-        sandbox: if is_sandboxed { run.settings.backend.kind } else { SandboxKind::None },
+        sandbox: if is_sandboxed { run.settings.sandbox_kind() } else { SandboxKind::None },
         auto_merged: crate::merging::paths(&run.auto_merged),
         changed_tests: run.weakening.changed_tests.clone(),
         new_tests: run.test_evidence.names(brain_proto::ops::NewTestOutcome::FailsWithout),

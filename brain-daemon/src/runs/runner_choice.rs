@@ -10,7 +10,9 @@ use std::collections::HashMap;
 pub type RunnerAndModel = (Runner, Option<String>);
 
 pub struct RunnerResolver<'a> {
-    env: &'a Environment,
+    settings: RunSettings,
+    /// As the agents get it.
+    env: Environment,
     paths: &'a Paths,
     defaults: RunnerRequest,
     /// Caches `choose` by the CLI and the model that were asked for.
@@ -21,13 +23,14 @@ pub struct RunnerResolver<'a> {
 impl<'a> RunnerResolver<'a> {
     /// The default runner is the one that the options name, else the one that the run already uses,
     /// else the first that is installed.
-    pub fn new(settings: &RunSettings, env: &'a Environment, paths: &'a Paths) -> RunnerResolver<'a> {
+    pub fn new(settings: &RunSettings, env: &Environment, paths: &'a Paths) -> RunnerResolver<'a> {
         let model = settings.model.clone();
         let defaults = match (&settings.cli, &settings.agent_cmd, &settings.runner) {
             (None, None, Some(runner)) => RunnerRequest::exactly(runner, model),
             (cli, command, _) => RunnerRequest { cli: cli.clone(), command: command.clone(), model },
         };
-        RunnerResolver { env, paths, defaults, chosen: HashMap::new(), notes: Vec::new() }
+        let (env, settings) = (settings.process_env(env), settings.clone());
+        RunnerResolver { settings, env, paths, defaults, chosen: HashMap::new(), notes: Vec::new() }
     }
 
     pub fn resolve(&mut self, request: &RunnerRequest) -> Result<RunnerAndModel> {
@@ -40,7 +43,8 @@ impl<'a> RunnerResolver<'a> {
         }
         let wanted = (cli.clone(), model);
         if !self.chosen.contains_key(&wanted) {
-            let choice = choose(wanted.0.as_deref(), wanted.1.as_deref(), self.env, self.paths)?;
+            let choice = choose(wanted.0.as_deref(), wanted.1.as_deref(), &self.env, self.paths)
+                .map_err(|error| self.settings.locate_missing(error))?;
             self.notes.extend(choice.notes);
             self.chosen.insert(wanted.clone(), (choice.runner, choice.model));
         }

@@ -94,19 +94,21 @@ pub async fn require_tools(target: &LandingTarget, context: &RunContext) -> Resu
         return Ok(());
     }
     for check in &target.checks {
-        let Some(missing) = check.missing_tool(&target.origin.folder, &context.env) else { continue };
+        let Some(missing) = check.missing_tool(&target.origin.folder, &context.process_env) else { continue };
         let installs = context.installs(&target.origin.base).await?;
         let may_bring_it = |install: &Install| {
-            let will_run =
-                target.settings.install && install.is_needed_if_absent && install.command.is_some();
-            let is_absent = !install.paths.iter().any(|path| target.origin.folder.join(path).exists());
+            let will_run = target.settings.install
+                && (install.is_needed_if_absent || context.is_remote())
+                && install.command.is_some();
+            let is_absent = context.is_remote()
+                || !install.paths.iter().any(|path| target.origin.folder.join(path).exists());
             is_within(&check.folder, &install.folder)
                 && is_absent
                 && (install.locate.is_some() || will_run)
-                && context.env.which(install.manager).is_some()
+                && context.process_env.which(install.manager).is_some()
         };
         if !installs.iter().any(may_bring_it) {
-            return Err(missing);
+            return Err(target.settings.locate_missing(missing));
         }
     }
     Ok(())
@@ -124,12 +126,11 @@ pub async fn worktree_notes(
             "Agents start from your files as they are, and the result arrives as uncommitted changes.".into(),
         );
     }
-    if !target.copied_paths.is_empty() {
-        notes.push(format!(
-            "Copied into each worktree and never committed: {}.",
-            text::list(&target.copied_paths, 8)
-        ));
+    let copied: Vec<&String> = target.copied_paths.iter().filter(|path| context.may_copy(path)).collect();
+    if !copied.is_empty() {
+        notes.push(format!("Copied into each worktree and never committed: {}.", text::list(copied, 8)));
     }
+    notes.extend(context.cluster_notes(&target.settings));
     for (path, _) in context.git.submodules(&target.origin.base).await? {
         let Some(module) = context.git.submodule(&path) else {
             notes.push(format!("The submodule {path} is not checked out, so agents will not have it; `git submodule update --init` gets it."));

@@ -93,12 +93,18 @@ async fn from_request(
     options.limits.retries = options.limits.retries.or(from_files.retries).or(Some(DEFAULT_RETRIES));
     let resolve = |flags: RunOptions| RunSettings::resolve(flags.over(from_files.clone()), &origin.folder);
     // The winner always lands as a merge, which keeps its branch in the history.
-    let settings = RunSettings { squash: false, ..resolve(RunRequest::from(options.clone()).flags)? };
+    let mut settings = RunSettings { squash: false, ..resolve(RunRequest::from(options.clone()).flags)? };
+    if settings.is_remote() {
+        // The runners are chosen from those that the image has.
+        sandbox::choose_backend(&mut settings, env, &app.paths).await?;
+    }
 
     let mut notes = Vec::new();
     let mut choose_runner = |spec: Option<&String>| {
         let wanted = runner_options(request, spec.map_or("", |spec| spec.trim()));
-        let mut resolver = RunnerResolver::new(&resolve(wanted.clone().into())?, env, &app.paths);
+        let own =
+            RunSettings { on: settings.on, pods: settings.pods.clone(), ..resolve(wanted.clone().into())? };
+        let mut resolver = RunnerResolver::new(&own, env, &app.paths);
         let (runner, model) = resolver.resolve(&Default::default())?;
         resolver.notes.iter().for_each(|note| add_note(&mut notes, note));
         Result::Ok(match runner {
@@ -272,7 +278,7 @@ async fn inspect_checkout(
     let runners: Vec<Runner> = tournament.runners.iter().map(runner).collect();
     let target = &mut tournament.target;
     target.settings.yolo = request.yolo;
-    let why_no_sandbox = sandbox::choose_backend(&mut target.settings, &env).await?;
+    let why_no_sandbox = sandbox::choose_backend(&mut target.settings, &env, &app.paths).await?;
     let mut context = target::open_context(app, target, env)?;
     let unsandboxed = context.settle_sandbox(&mut target.settings, &runners, &why_no_sandbox)?;
     context.find_copied_files(&target.settings.copy).await?;

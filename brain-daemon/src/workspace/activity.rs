@@ -55,7 +55,7 @@ impl State {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Activity {
     state: watch::Sender<State>,
     /// Held by the one check that is running alone, or is next to.

@@ -111,10 +111,14 @@ impl RunContext {
         let at_base = self.installs(&self.base).await?;
         let is_installed =
             |path: &&String| installs.iter().chain(&at_base).any(|install| install.paths.contains(path));
-        Ok(Source::in_checkout(&self.git.folder, self.copied_paths.iter().filter(|path| !is_installed(path))))
+        let others = self.copied_paths.iter().filter(|path| !is_installed(path) && self.may_copy(path));
+        Ok(Source::in_checkout(&self.git.folder, others))
     }
 
     pub(super) async fn users_install(&self, install: &Install) -> Result<Source> {
+        if self.is_remote() {
+            return Ok(Source::default());
+        }
         let mut source = Source::in_checkout(&self.git.folder, &install.paths);
         // A folder that merely has such a name may be source that the user has yet to commit.
         source.paths.retain(|(_, path)| {
@@ -189,7 +193,7 @@ impl RunContext {
             if end == End::Exited(0) {
                 let made = worktree.untracked_paths(&not_installed, true).await?;
                 let mut paths = installed_paths(install, made);
-                if keeper.is_sandboxed() {
+                if keeper.is_sandboxed() || keeper.is_remote() {
                     // The daemon would follow a link to what the install itself could not reach.
                     let has_link = |path: &String| {
                         tree.join(path).ancestors().take_while(|part| *part != tree).any(Path::is_symlink)
@@ -220,9 +224,12 @@ impl RunContext {
             cache: &cache,
             hides_user_installs: true,
         };
-        let mut env = places.for_projects(&[folder.to_owned()], &self.env)?;
+        let mut env = places.for_projects(&[folder.to_owned()], &self.process_env)?;
         // The package manager itself may be installed in the environment that was just left.
-        env.set("PATH", [env.get("PATH"), self.env.get("PATH")].map(Option::unwrap_or_default).join(":"));
+        env.set(
+            "PATH",
+            [env.get("PATH"), self.process_env.get("PATH")].map(Option::unwrap_or_default).join(":"),
+        );
         keep_hooks_out_of_repository(&mut env, &cache)?;
         Ok(env)
     }

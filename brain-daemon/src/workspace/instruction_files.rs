@@ -43,6 +43,8 @@ impl RunContext {
         let mut source = Source::in_checkout(&self.git.folder, self.instruction_files().await?);
         let tree = worktree.path().to_owned();
         source.paths.retain(|(_, path)| tree.join(path).symlink_metadata().is_err());
+        // The others are settings and scripts, which may hold keys.
+        source.paths.retain(|(_, path)| path.ends_with(".md") || self.may_copy(path));
         if source.paths.is_empty() {
             return Ok(());
         }

@@ -3,6 +3,7 @@
 
 pub mod activity;
 mod build_folders;
+pub mod cluster;
 pub mod copied_files;
 pub mod copy;
 pub mod deadline;
@@ -40,8 +41,10 @@ pub struct RunContext {
     pub app: Arc<App>,
     /// Git in the user's checkout.
     pub git: Git,
-    /// For every program that is started. It has no token of Brain's for a forge.
+    /// For the programs that Brain starts on this machine. It has no token of Brain's for a forge.
     pub env: Environment,
+    /// For agents, checks and the project's commands. It is the same, unless they run in pods.
+    pub process_env: Environment,
     /// As the client sent it, for reaching the forge and for surviving a restart.
     pub client_env: Environment,
     /// For logs and other small files that are kept.
@@ -72,6 +75,8 @@ pub struct RunContext {
     sandboxes_everything: bool,
     /// Whether every process of the gate is sandboxed.
     pub sandboxes_gate: bool,
+    /// Set if processes run in pods: the patterns of the untracked files that may go there.
+    sent_files: Option<Vec<String>>,
     private: OnceCell<Private>,
     ignored_paths: OnceCell<Vec<PathBuf>>,
     instruction_files: OnceCell<Vec<String>>,
@@ -99,6 +104,7 @@ impl RunContext {
             app: app.clone(),
             tree_cache: trees::TreeCache::new(&git),
             git,
+            process_env: env.clone(),
             env,
             client_env,
             installed_for: None,
@@ -106,6 +112,7 @@ impl RunContext {
             overlay_plans: Default::default(),
             sandboxes_everything: false,
             sandboxes_gate: false,
+            sent_files: None,
             private: OnceCell::new(),
             ignored_paths: OnceCell::new(),
             instruction_files: OnceCell::new(),
@@ -223,7 +230,12 @@ impl RunContext {
 
     /// Counts a process that is about to start, once no check is running alone.
     pub async fn enter(&self, kind: activity::Kind) -> Result<activity::Running> {
-        self.unless_cancelled(self.app.activity.enter_in_turn(kind)).await
+        self.unless_cancelled(self.activity().enter_in_turn(kind)).await
+    }
+
+    /// What a process of this context shares its machine with. A pod has its ports and services to itself.
+    pub fn activity(&self) -> activity::Activity {
+        if self.is_remote() { activity::Activity::default() } else { self.app.activity.clone() }
     }
 
     pub async fn unless_cancelled<T>(&self, waiting: impl Future<Output = T>) -> Result<T> {
@@ -240,7 +252,7 @@ impl RunContext {
             return Err(cancelled_error());
         }
         let spec = Spec { timeout: deadline::shorten(spec.timeout)?, ..self.with_overlays(spec) };
-        let running = self.executor.run(keeper, &spec);
+        let running = self.run_to_end(keeper, &spec);
         tokio::pin!(running);
         tokio::select! {
             biased;

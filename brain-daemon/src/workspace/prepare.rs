@@ -138,7 +138,7 @@ impl RunContext {
         let to_build: Vec<Install> = installs.iter().filter(can_build).cloned().collect();
         for command in self.setup_commands(&to_build) {
             self.clear(&keeper).await?;
-            let env = self.environment_in(tree, installs, &self.env)?;
+            let env = self.environment_in(tree, installs, &self.process_env)?;
             let spec = Spec::shell(Purpose::Setup, &command, tree, env, Some(SETUP_TIMEOUT));
             let spec = Spec {
                 writable: vec![tree.to_owned(), self.cache_of(tree)],
@@ -196,7 +196,7 @@ impl RunContext {
     /// Restores an agent's variables that name the user's checkout itself, apart from search paths. A
     /// script that is told where the checkout is must not edit the worktree in its place, since that lands.
     pub fn keep_names_of_checkout(&self, env: &mut Environment) {
-        for (name, value) in &self.env.0 {
+        for (name, value) in &self.process_env.0 {
             if Path::new(value) == self.git.folder && !name.ends_with("PATH") {
                 env.set(name, value);
             }

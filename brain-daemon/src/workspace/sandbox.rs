@@ -14,8 +14,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Sets `settings.backend`, or fails if the options need one that this machine lacks. Returns why
-/// there is no better one.
-pub async fn choose_backend(settings: &mut RunSettings, env: &Environment) -> Result<String> {
+/// there is no better one. For a run on Kubernetes, it tries the cluster out instead.
+pub async fn choose_backend(settings: &mut RunSettings, env: &Environment, paths: &Paths) -> Result<String> {
+    if settings.is_remote() {
+        return Box::pin(super::cluster::image::settle(settings, env, paths, false))
+            .await
+            .map(|_| String::new());
+    }
     if !settings.may_use_sandbox() {
         return Ok(String::new());
     }
@@ -26,10 +31,11 @@ pub async fn choose_backend(settings: &mut RunSettings, env: &Environment) -> Re
     settings.check_backend(&why).map(|()| why)
 }
 
+/// The executor for this machine.
 pub fn executor(settings: &RunSettings, env: &Environment, root: &Path, brain: &Paths) -> Arc<dyn Executor> {
     Arc::new(LocalExecutor::new(Sandbox {
         backend: settings.backend.clone(),
-        confines_all: settings.sandboxes_everything(),
+        confines_all: settings.sandboxes_everything() && !settings.is_remote(),
         isolates_checks: settings.isolates_checks(),
         opened: opened(settings, env, root),
         cli_settings: brain_runners::cli_settings,
@@ -55,6 +61,8 @@ impl RunContext {
             settings.sandboxes_everything() || (settings.sandboxes_checks && settings.detect);
         self.sandboxes_everything = settings.sandboxes_everything();
         self.isolates_checks = settings.isolates_checks();
+        self.process_env = settings.process_env(&self.env);
+        self.use_cluster(settings);
     }
 
     /// Completes the settings once the agents' runners are known, and uses them. Returns a note if

@@ -89,7 +89,7 @@ impl RunContext {
         if was_missing {
             create_private_dir(&tree)?;
         }
-        let env = self.environment_for(&tree, &projects, &self.env)?;
+        let env = self.environment_for(&tree, &projects, &self.process_env)?;
         let shell = Spec::shell(Purpose::Setup, &command, &tree, env, Some(TIMEOUT));
         let (spec, keeper) = (
             Spec {
@@ -100,7 +100,7 @@ impl RunContext {
             Keeper::at(folder.join("process")),
         );
         let spec = self.with_overlays(&spec);
-        let _running = self.app.activity.enter(Kind::Command);
+        let _running = self.activity().enter(Kind::Command);
         // This adopts a teardown that an earlier daemon started.
         let mut end = self.executor.run(&keeper, &spec).await?.end;
         if matches!(end, End::Lost | End::Stopped) {

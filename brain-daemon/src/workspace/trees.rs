@@ -69,6 +69,11 @@ impl RunContext {
         let mut installs = blocking(find).await?;
         self.tree_cache.blobs.check()?;
         for install in &mut installs {
+            if self.is_remote() {
+                // What is installed on this machine is for another platform, or may be.
+                install.add_to_key("in a pod");
+                install.can_borrow = false;
+            }
             if self.setup_is_install(install) {
                 install.command.clone_from(&self.setup);
                 install.add_to_key(self.setup.as_deref().unwrap_or_default());
@@ -91,7 +96,7 @@ impl RunContext {
             Some((_, entry)) => entry,
             None => {
                 let (listing, blobs) = (self.git.listing(commit).await?, self.tree_cache.blobs.clone());
-                let (checkout, env) = (self.git.folder.clone(), self.env.clone());
+                let (checkout, env) = (self.git.folder.clone(), self.process_env.clone());
                 let read = move |id: &str| {
                     // A submodule's commit is not in this repository.
                     let (_, object) = id.split_once(' ').filter(|(mode, _)| *mode != "160000")?;

@@ -47,7 +47,8 @@ fn the_user_runs_jobs_on_both_nodes_and_only_in_its_namespace() {
              --output 'jsonpath={{.items[*].spec.nodeName}}'"
         );
         wait_until("the pod to run", || world.sh(&running) == node);
-        let exec = format!("kubectl exec --stdin job/{node} --");
+        let pod = world.sh(&format!("kubectl get pods --selector job-name={node} --output name"));
+        let exec = format!("kubectl exec --stdin {pod} --");
         assert_eq!(world.sh(&format!("{exec} id -u")), "123456");
         world.sh(&format!("{exec} cat <sent >returned; cmp sent returned"));
         assert_eq!(world.sh(&format!("{exec} nc {} {}", address.ip(), address.port())), "hello");

@@ -8,7 +8,7 @@ use super::follow::{self, Interrupt};
 use crate::context::Context;
 use crate::render::{self, style};
 use brain_proto::client::{Client, Endpoint, Identity};
-use brain_proto::ops::{Phase, Pipeline, PipelineAgent, StartRun};
+use brain_proto::ops::{Phase, Pipeline, PipelineAgent, RunsOn, StartRun};
 use brain_proto::{Context as _, Environment, Error, Result};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -84,6 +84,8 @@ impl Demo {
             phases,
             ..Pipeline::default()
         };
+        // Its agents are this program, so they cannot run in a pod.
+        let pipeline = Pipeline { on: Some(RunsOn::Local), ..pipeline };
         Ok(StartRun { pipeline: Some(pipeline), env: Some(env), ..StartRun::default() })
     }
 }

@@ -29,4 +29,4 @@ pub use orphans::wait_for_orphans;
 pub use refs::{ListedCheckout, short_branch};
 pub use snapshot::Ignores;
 pub use update::{CheckoutUpdate, has_interrupted_updates, recover_checkouts, run_update_helper};
-pub use worktree::{GLOBAL_CONFIG, Pool, Private, SaveOptions, Saved, Secret, Worktree, Worktrees};
+pub use worktree::{Export, GLOBAL_CONFIG, Pool, Private, SaveOptions, Saved, Secret, Worktree, Worktrees};

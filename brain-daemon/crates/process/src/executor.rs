@@ -90,6 +90,17 @@ pub trait Executor: Send + Sync {
 
     /// Asks the process and its descendants to end, without waiting for them.
     fn stop(&self, process: &Keeper);
+
+    /// Call it before changing files of a running process. Here they are the process's own, and `None`
+    /// says so. An executor that gives the process a copy keeps the two alike until the hold is dropped.
+    fn hold_files<'a>(&'a self, _process: &'a Keeper) -> BoxFuture<'a, Result<Option<Box<dyn HeldFiles>>>> {
+        Box::pin(async { Ok(None) })
+    }
+}
+
+pub trait HeldFiles: Send {
+    /// Gives the process these paths as they are now. Fails if it has changed one of them meanwhile.
+    fn send(&mut self, paths: Vec<PathBuf>) -> BoxFuture<'_, Result<()>>;
 }
 
 impl dyn Executor {

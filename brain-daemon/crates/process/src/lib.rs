@@ -8,6 +8,9 @@
 //! | free   | `started` only | lost        |
 //! | free   | none           | never began |
 //!
+//! A process on another machine has a stand-in for a keeper, which fills the same folder. Its end
+//! is not the process's, so there a free lock with no `exit.json` calls for another stand-in.
+//!
 //! These files must stay readable across upgrades.
 
 mod confined;
@@ -17,19 +20,21 @@ mod overlay;
 mod ports;
 mod processes;
 mod sandbox;
+mod stand_in;
 
 pub use confined::confined;
-pub use executor::{Executor, LocalExecutor, Purpose, Spec};
+pub use executor::{Executor, HeldFiles, LocalExecutor, Purpose, Spec};
 pub use keep::keep;
 pub use overlay::Overlay;
+pub use ports::PortRequest;
 pub use sandbox::Sandbox;
+pub use stand_in::stand_in;
 
 use brain_proto::files::{read_json, write_json};
 use brain_proto::paths::{create_private_dir, sandbox_folder};
 use brain_proto::{Context, Environment, Result, Seconds, Timestamp};
 use brain_sandbox::Confinement;
 use brain_sandbox::policy::Policy;
-use ports::PortRequest;
 use processes::ProcessId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -182,14 +187,24 @@ impl Keeper {
         let _ = brain_support::files::remove(&sandbox_folder(&self.folder));
     }
 
-    fn launch(&self, program: &Program, env: &Environment) -> Result<()> {
+    /// How the process ended, once it has.
+    pub fn exit(&self) -> Option<Exit> {
+        self.read("exit.json")
+    }
+
+    /// Starts a keeper for a program that is described in full. The daemon uses an [`Executor`] instead.
+    pub fn launch(&self, program: &Program, env: &Environment) -> Result<()> {
         create_private_dir(&self.folder)?;
         write_json(&self.folder.join("program.json"), program).context("describe the process")?;
         // Pass the lock as the keeper's stdin, so that it is never released in between.
         let lock = File::create(self.folder.join("lock")).context("create the process lock")?;
         lock.lock().context("take the process lock")?;
+        self.spawn("keep", lock, env)
+    }
+
+    fn spawn(&self, subcommand: &str, lock: File, env: &Environment) -> Result<()> {
         let mut command = tokio::process::Command::new(own_program()?);
-        command.arg("keep").arg(&self.folder).env_clear().envs(&env.0).current_dir("/");
+        command.arg(subcommand).arg(&self.folder).env_clear().envs(&env.0).current_dir("/");
         command
             .stdin(lock)
             .stdout(Stdio::null())
@@ -213,20 +228,25 @@ impl Keeper {
         if let Ok(lock) = File::open(self.folder.join("lock")) {
             while lock.lock_shared().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
         }
-        self.read("exit.json").unwrap_or_else(|| {
+        self.exit().unwrap_or_else(|| {
             if let Some(started) = self.read::<Started>("started") {
                 processes::end_orphans(started.keeper, started.child, !self.is_sandboxed());
             }
-            self.remove_sandbox_folder();
+            // The next stand-in needs the socket that is there.
+            if !self.is_remote() {
+                self.remove_sandbox_folder();
+            }
             Exit { end: End::Lost, seconds: 0.0, at: Timestamp::now() }
         })
     }
 
-    /// Asks the keeper to end its process tree. A keeper that is still starting sees the `stop` file.
+    /// Asks the keeper to end its process tree. A keeper that is still starting sees the `stop` file,
+    /// and a stand-in always goes by that.
     fn stop(&self) {
         let _ = File::create(self.folder.join("stop"));
         if let Some(started) = self.read::<Started>("started")
             && self.is_alive()
+            && !self.is_remote()
         {
             processes::ask_keeper_to_stop(started.keeper);
         }

@@ -133,9 +133,20 @@ pub struct AttemptSpec {
     /// That conversation's usage in earlier attempts, for CLIs that report running totals.
     pub spent_before: Usage,
     pub allowance: Allowance,
+    /// The folder of Brain's programs, if the agent runs on another machine.
+    pub programs: Option<PathBuf>,
 }
 
 impl AttemptSpec {
+    /// The path of one of Brain's programs, where the agent runs.
+    fn program(&self, name: &str) -> Result<String> {
+        let path = match &self.programs {
+            Some(folder) => folder.join(name),
+            None => brain_proto::launch::sibling(name)?,
+        };
+        Ok(path_text(&path))
+    }
+
     /// A CLI's records from before this belong to earlier attempts.
     fn began(&self) -> Timestamp {
         let written = self.prompt_file.metadata().and_then(|file| file.modified()).ok();
@@ -202,7 +213,7 @@ impl Launch {
     /// Launches one of `brained`'s helper subcommands, passing `spec` in a JSON file.
     fn helper(attempt: &AttemptSpec, name: &str, spec: &impl Serialize) -> Result<Launch> {
         let spec = attempt.write(&format!("{name}.json"), serde_json::to_vec(spec)?)?;
-        Ok(Launch::new(attempt, &[&path_text(&brain_process::own_program()?), name, &spec]))
+        Ok(Launch::new(attempt, &[&attempt.program("brained")?, name, &spec]))
     }
 
     fn push(&mut self, words: &[&str]) {

@@ -1,9 +1,9 @@
 //! Configures a CLI to start the shim. Several CLIs filter their MCP servers' environment, so the
 //! shim's variables are always passed explicitly.
 
-use super::{AttemptSpec, path_text};
+use super::AttemptSpec;
+use brain_proto::Result;
 use brain_proto::env::SHIM_VARIABLES;
-use brain_proto::{Result, launch};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -23,7 +23,7 @@ impl Shim {
         let env = SHIM_VARIABLES
             .iter()
             .filter_map(|name| Some(((*name).to_owned(), attempt.env.get(name)?.to_owned())));
-        Ok(Some(Shim { command: path_text(&launch::sibling("brain-mcp-shim")?), env: env.collect() }))
+        Ok(Some(Shim { command: attempt.program("brain-mcp-shim")?, env: env.collect() }))
     }
 
     /// Writes the `mcpServers` file that most clients read, and returns its path.

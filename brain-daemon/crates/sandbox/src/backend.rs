@@ -83,6 +83,7 @@ fn try_out(kind: SandboxKind, env: &Environment) -> Result<PathBuf, String> {
         SandboxKind::Landlock => Err("Landlock is part of Linux".into()),
         SandboxKind::Seatbelt => succeeds(SANDBOX_EXEC.as_ref(), &["-p", &crate::seatbelt::trial_profile()])
             .map(|()| SANDBOX_EXEC.into()),
+        SandboxKind::Pod => Err("pods come with --on kubernetes".into()),
         SandboxKind::None => Err(format!("{BACKEND_VARIABLE} is `none`")),
     }
 }

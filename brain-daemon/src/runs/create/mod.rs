@@ -177,7 +177,7 @@ async fn assemble(
                 .is_some_and(|earlier| earlier.settings.changes_optional && earlier.round().is_none()),
         ..RunSettings::resolve(given.clone().over(from_files), &origin.folder)?
     };
-    let why_no_sandbox = sandbox::choose_backend(&mut settings, &env).await?;
+    let why_no_sandbox = sandbox::choose_backend(&mut settings, &env, &app.paths).await?;
     let goal = goal(&request, &settings, &internal);
     settings.pr = pull_request::is_wanted(&settings, &given, earlier.as_ref(), goal, &internal);
     pull_request::refuse_local_follow_up(app, earlier.as_ref(), &settings, goal).await?;

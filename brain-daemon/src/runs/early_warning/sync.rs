@@ -53,7 +53,15 @@ async fn sync(app: &Arc<App>, caller: &Caller, peer: &str) -> Result<PeerSynced>
     };
     let from = integrate::merge(git, &own.from, &theirs.commit, peer).await?.ok();
     keep_reachable(&context, &run, peer_index, &theirs).await?;
+    let files = git.changed_paths(&own.commit, &tree).await?;
+    let mut held = context.executor.hold_files(&keeper).await?;
     worktree.change_files(&own.commit, &tree).await?;
+    if let Some(held) = &mut held
+        && let Err(error) = held.send(files.iter().map(|path| worktree.path().join(path)).collect()).await
+    {
+        return worktree.change_files(&tree, &own.commit).await.and(Err(error));
+    }
+    drop(held);
     Synced::change(&keeper, |synced| {
         synced.parents.push(theirs.commit.clone());
         synced.from = from.or(synced.from.take());
@@ -66,7 +74,6 @@ async fn sync(app: &Arc<App>, caller: &Caller, peer: &str) -> Result<PeerSynced>
         };
         driver::edit(app, &run.id, record).await?;
     }
-    let files = git.changed_paths(&own.commit, &tree).await?;
     Ok(PeerSynced { ok: true, files, conflicts: Vec::new(), auto_merged })
 }
 

@@ -10,6 +10,7 @@ pub mod integrate;
 pub mod landing;
 mod own_failures;
 pub mod planner;
+mod pod;
 pub mod prepare;
 mod repair_instructions;
 mod resolution;

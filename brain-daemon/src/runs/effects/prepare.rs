@@ -11,7 +11,7 @@ use crate::workspace::RunContext;
 use crate::workspace::save::LeftOut;
 use brain_git::{CommitId, GLOBAL_CONFIG, Worktree};
 use brain_proto::ops::Reason;
-use brain_proto::paths::{SANDBOX_SOCKET, create_private_dir, sandbox_folder};
+use brain_proto::paths::{REMOTE_SOCKET, SANDBOX_SOCKET, create_private_dir, sandbox_folder};
 use brain_proto::{Context, Result, Timestamp};
 use brain_runners::{AttemptSpec, Permissions};
 
@@ -27,10 +27,15 @@ pub fn describe(context: &RunContext, run: &Run, member: &RunAgent, assignment: 
     let app = &context.app;
     let keeper = crate::runs::keeper_of(app, run, member, member.attempts.len());
     let prompt_file = keeper.folder.join("prompt.md");
-    let mut env = context.env.clone();
+    let mut env = context.process_env.clone();
     app.paths.variables().into_iter().for_each(|(name, path)| env.set(name, path));
     let sandboxed = run.settings.sandboxes(&member.runner);
-    if sandboxed {
+    let agent_folder = crate::runs::conversation_folder(app, run, member);
+    if context.is_remote() {
+        env.set("BRAIN_SOCKET", REMOTE_SOCKET);
+        // CLIs keep their conversations there. It comes back here, and goes to the agent's next pod.
+        env.set("HOME", agent_folder.join("home"));
+    } else if sandboxed {
         env.set("BRAIN_SOCKET", sandbox_folder(&keeper.folder).join(SANDBOX_SOCKET));
     }
     env.set("BRAIN_PROMPT_FILE", &prompt_file);
@@ -73,11 +78,12 @@ pub fn describe(context: &RunContext, run: &Run, member: &RunAgent, assignment: 
         shared_folder: works_in_place(run, member),
         prompt_file,
         keeper,
-        agent_folder: crate::runs::conversation_folder(app, run, member),
+        agent_folder,
         readable: vec![context.folder.join("checks")],
         conversation: member.conversation.clone(),
         spent_before: member.conversation_spent,
         allowance: Default::default(),
+        programs: context.is_remote().then(|| brain_remote::PROGRAMS.into()),
     }
 }
 

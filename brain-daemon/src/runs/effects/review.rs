@@ -22,12 +22,13 @@ pub fn choose_runners(context: &RunContext, run: &Run) -> Result<Vec<RunnerAndMo
         return Ok(Vec::new());
     };
     let of_cli = |cli: Option<&str>, model: Option<&str>| {
-        choose(cli, model, &context.env, &context.app.paths).map(|choice| (choice.runner, choice.model))
+        choose(cli, model, &context.process_env, &context.app.paths)
+            .map(|choice| (choice.runner, choice.model))
     };
     let own = (author.runner.clone(), author.model.clone());
     let Some(spec) = &run.settings.review_with else {
         let unused = clis::ALL.iter().filter(|cli| authors.clone().all(|it| it.runner.name() != cli.name));
-        let mut installed = unused.filter(|cli| (cli.is_installed)(&context.env));
+        let mut installed = unused.filter(|cli| (cli.is_installed)(&context.process_env));
         return Ok(installed
             .find_map(|cli| of_cli(Some(cli.name), None).ok())
             .into_iter()

@@ -42,6 +42,19 @@ impl<'a, 'b> Trials<'a, 'b> {
 }
 
 impl TrialRunner for Trials<'_, '_> {
+    async fn foresee(&mut self, subsets: &[Vec<usize>], name: &str) -> Result<()> {
+        let has_time = self.began.elapsed() < self.run.settings.blame_time.0;
+        let check = self.checks.iter().find(|check| check.name == name);
+        let Some(check) = check.filter(|_| has_time && self.check_runner.has_lanes()) else { return Ok(()) };
+        let mut wanted = Vec::new();
+        for subset in subsets {
+            let members: Vec<usize> = subset.iter().map(|place| self.members[*place]).collect();
+            let commit = commit_of(self.check_runner.context, self.run, &members).await?;
+            wanted.extend(commit.map(|commit| (commit, check.clone())));
+        }
+        self.check_runner.run_ahead(wanted).await
+    }
+
     async fn trial(&mut self, subset: &[usize], names: &[String]) -> Result<Trial> {
         // Choosing what to land is the user's own request, and has no time limit.
         if self.run.stage != RunStage::Salvaging && self.began.elapsed() >= self.run.settings.blame_time.0 {

@@ -1,7 +1,7 @@
 //! One attempt of one agent, from starting or adopting its process to saving its work.
 
-use super::heartbeat;
 use super::prepare::{self, works_in_place};
+use super::{heartbeat, pod};
 use crate::agents;
 use crate::agents::sockets::{OpenSocket, SocketOwner};
 use crate::runs::spending::{self, BudgetAnswer};
@@ -15,6 +15,7 @@ use brain_proto::ops::Reason;
 use brain_proto::{Error, Result, text};
 use brain_runners::{AttemptSpec, Outcome, Progress, Reader, Usage};
 use brain_support::blocking;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 
@@ -40,13 +41,14 @@ pub async fn work(
     let is_adopted = context.executor.has_started(&attempt.keeper);
     let (permit, running) = if is_adopted {
         attempt.allowance = spending::allowance(app, run).await?;
-        if attempt.keeper.is_alive() && attempt.keeper.is_sandboxed() {
+        let is_in_pod = attempt.keeper.is_remote() && attempt.keeper.exit().is_none();
+        if is_in_pod || (attempt.keeper.is_alive() && attempt.keeper.is_sandboxed()) {
             // The agent is at work, and can finish without its tools.
             socket = open_socket(context, run, member, &attempt)
                 .inspect_err(|error| tracing::warn!("{error}"))
                 .ok();
         }
-        (app.agent_limit.take(), app.activity.enter(Kind::Agent))
+        (app.agent_limit.take(), context.activity().enter(Kind::Agent))
     } else {
         let limit = app.settings().await.max_parallel;
         let permit = tokio::select! {
@@ -68,6 +70,7 @@ pub async fn work(
         never = heartbeat::run(context, member, &attempt.keeper, is_adopted) => match never {},
     };
     drop((permit, running, socket));
+    let lost_pod = pod::conclude(context, member, &attempt.keeper, &end).await?;
 
     let SavedWork { from, saved, changes } = if works_in_place(run, member) {
         save_folder(context, run, member, &attempt).await?
@@ -79,7 +82,7 @@ pub async fn work(
 
     let resolution = super::resolution::inspect(&context.git, run, member, assignment, &saved).await?;
     let changed_settings = attempt.keeper.changed_settings();
-    Ok(AttemptResult { end, outcome, progress, saved, from, changes, resolution, changed_settings })
+    Ok(AttemptResult { end, outcome, progress, saved, from, changes, resolution, changed_settings, lost_pod })
 }
 
 fn open_socket(
@@ -108,6 +111,10 @@ async fn launch(context: &RunContext, run: &Run, member: &RunAgent, attempt: &At
     }
     let mut writable = [vec![attempt.cwd.clone(), context.cache_of(&attempt.cwd)], launch.writable].concat();
     let mut readable = [context.repository_paths(), attempt.readable.clone()].concat();
+    if context.is_remote() {
+        writable.extend(attempt.env.get("HOME").map(PathBuf::from));
+        readable = pod::logs_in_prompt(attempt);
+    }
     if member.read_only && member.runner.is_supported() {
         readable.push(writable.remove(0));
     }
@@ -115,7 +122,7 @@ async fn launch(context: &RunContext, run: &Run, member: &RunAgent, attempt: &At
         purpose: Purpose::Agent,
         argv: launch.argv,
         cwd: attempt.cwd.clone(),
-        state: member.runner.state(&context.env),
+        state: member.runner.state(if context.is_remote() { &attempt.env } else { &context.env }),
         env: launch.env,
         stdin: launch.stdin,
         timeout: run.settings.timeout.limit(),
@@ -161,9 +168,11 @@ async fn follow(
             context.executor.stop(&attempt.keeper);
         }
         let progress;
+        let keeper = attempt.keeper.clone();
         let read = move || {
-            let began = Instant::now();
-            Ok((reader.poll().clone(), reader, began.elapsed()))
+            let (began, mut progress) = (Instant::now(), reader.poll().clone());
+            progress.note = pod::waiting(&keeper).or(progress.note);
+            Ok((progress, reader, began.elapsed()))
         };
         (progress, reader, last_read) = blocking(read).await?;
         if answer.is_some() || (progress.usage, &progress.note) != (shown.usage, &shown.note) {

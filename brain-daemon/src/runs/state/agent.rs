@@ -49,6 +49,8 @@ pub struct RunAgent {
     pub attempts: Vec<Attempt>,
     pub conversation: Option<String>,
     pub crashes: u32,
+    #[serde(default)]
+    pub lost_pods: u32,
     /// How often limits and outages have paused its present assignment.
     pub limit_pauses: u32,
     pub message_starts: u32,
@@ -251,6 +253,7 @@ impl RunAgent {
             attempts: Vec::new(),
             conversation: None,
             crashes: 0,
+            lost_pods: 0,
             limit_pauses: 0,
             message_starts: 0,
             respawns: 0,

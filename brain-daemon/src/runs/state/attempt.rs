@@ -9,6 +9,7 @@ use brain_proto::{Error, Result, Timestamp, text};
 use brain_runners::{Cause, Outcome, Progress};
 
 const MAX_MESSAGE_STARTS: u32 = 5;
+const MAX_LOST_PODS: u32 = 3;
 const MAX_RESPAWNS: u32 = 3;
 
 #[derive(Debug)]
@@ -24,6 +25,8 @@ pub struct AttemptResult {
     pub resolution: Resolution,
     /// Its CLI's hooks and MCP settings that changed although it was sandboxed.
     pub changed_settings: Vec<std::path::PathBuf>,
+    /// If its pod was lost: how, and how old the last copy of its work was.
+    pub lost_pod: Option<String>,
 }
 
 /// What is amiss with its resolution of a conflict, if it had one.
@@ -97,6 +100,7 @@ pub fn record(run: &mut Run, index: usize, finished: AttemptResult, now: Timesta
             }
             _ => blocked::give_up(run, index, unfinished, *cause, message, hint.clone()),
         },
+        (End::Lost, _) if let Some(how) = &finished.lost_pod => replace_pod(run, index, unfinished, how),
         (End::Lost, _) => replace(run, index, unfinished, &End::Lost.to_string()),
         (_, Outcome::Crashed(why)) => replace(run, index, unfinished, why),
         (_, Outcome::Refused(why)) if finished.changes.is_empty() && !member.read_only => {
@@ -243,6 +247,23 @@ fn replace(run: &mut Run, index: usize, assignment: Assignment, why: &str) {
     run.note(format!("{} crashed and was replaced: {why}", run.members[index].name));
 }
 
+/// A lost pod is not the agent's fault, so it does not count as a crash.
+fn replace_pod(run: &mut Run, index: usize, assignment: Assignment, how: &str) {
+    let member = &mut run.members[index];
+    member.lost_pods += 1;
+    if member.is_reviewer {
+        member.forget_conversation();
+        member.give(assignment.clone());
+    } else {
+        member.hand_over(assignment.clone(), "");
+    }
+    if member.lost_pods > MAX_LOST_PODS {
+        let why = format!("lost {} pods; the last time, {how}", member.lost_pods);
+        return fail(run, index, Assignment { reason: Reason::Recover, ..assignment }, why);
+    }
+    run.note(format!("{} was replaced, because {how}.", run.members[index].name));
+}
+
 /// Replaces an agent with a new conversation. If it is running, the caller must then stop it.
 pub fn replace_on_request(
     run: &mut Run,
@@ -348,6 +369,7 @@ mod tests {
         let (saved, from) = ("saved".into(), "base".into());
         let finished = AttemptResult {
             changed_settings: Vec::new(),
+            lost_pod: None,
             end: End::Exited(1),
             outcome,
             progress: Progress::default(),

@@ -50,6 +50,7 @@ pub fn retry(run: &mut Run) {
     review::retry(run);
     for member in &mut run.members {
         member.crashes = 0;
+        member.lost_pods = 0;
         member.limit_pauses = 0;
         if let AgentState::Failed(assignment) | AgentState::Paused(assignment, _) = &member.state {
             member.state = AgentState::Queued(assignment.clone(), Timestamp::default());

@@ -83,7 +83,7 @@ async fn measure(
     }
     let (check, tree, checkout) =
         (Check::named(&evaluator.command), worktree.path().to_owned(), context.git.folder.clone());
-    let (cache, env) = (context.trees.join(format!("{CACHE}{}", &commit[..12])), context.env.clone());
+    let (cache, env) = (context.trees.join(format!("{CACHE}{}", &commit[..12])), context.process_env.clone());
     let writable = vec![tree.clone(), cache.clone()];
     let env = blocking(move || {
         TreeEnvironment { root: &tree, checkout: &checkout, cache: &cache, hides_user_installs: false }

@@ -105,7 +105,7 @@ impl RunContext {
             let target = resolve(worktree.path()).join(&path.1);
             self.remove_overlays(worktree, |overlay| overlay.upper == target).await?;
             let one = Source { paths: vec![path.clone()], checkout: source.checkout.clone(), ..source };
-            if !(may_overlay && self.add_overlay(worktree, &one).await?) {
+            if !(may_overlay && !self.is_remote() && self.add_overlay(worktree, &one).await?) {
                 self.add_copy(worktree, one).await?;
             }
         }

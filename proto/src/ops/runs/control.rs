@@ -168,6 +168,9 @@ pub struct Collected {
     /// The branches and refs that `refs` removed.
     #[serde(default)]
     pub removed_refs: Vec<String>,
+    /// The Jobs and pods that were left in a cluster.
+    #[serde(default)]
+    pub removed_from_cluster: Vec<String>,
 }
 
 /// Count what you have printed about your usage, and say whether a budget forbids another model call.

@@ -188,6 +188,10 @@ pub struct SandboxOptions {
     #[arg(long, value_name = "host|none")]
     #[schemars(extend("x-unlisted" = true))]
     pub check_network: Option<CheckNetwork>,
+    /// Where agents and checks run. [kubernetes] in brain.toml names the image [default: local].
+    #[arg(long, value_name = "local|kubernetes")]
+    #[schemars(extend("x-unlisted" = true))]
+    pub on: Option<RunsOn>,
 }
 
 /// The daemon would take a relative path from the project's root.
@@ -200,6 +204,10 @@ fn from_working_folder(path: &str) -> std::io::Result<String> {
 
 word_enum! {
     CheckNetwork { Host = "host", None = "none" }
+}
+
+word_enum! {
+    RunsOn { Local = "local", Kubernetes = "kubernetes" }
 }
 
 word_enum! {

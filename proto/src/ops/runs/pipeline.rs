@@ -52,6 +52,9 @@ pub struct Pipeline {
     /// `none` gives each check a loopback of its own and no other network.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check_network: Option<super::CheckNetwork>,
+    /// Where agents and checks run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on: Option<super::RunsOn>,
     /// Seconds per attempt of an agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,

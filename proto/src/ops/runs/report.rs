@@ -33,7 +33,7 @@ word_enum! {
 
 word_enum! {
     #[derive(Default)]
-    SandboxKind { Bubblewrap = "bubblewrap", Landlock = "landlock", Seatbelt = "seatbelt", #[default] None = "none" }
+    SandboxKind { Bubblewrap = "bubblewrap", Landlock = "landlock", Seatbelt = "seatbelt", Pod = "pod", #[default] None = "none" }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

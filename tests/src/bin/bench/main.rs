@@ -5,6 +5,8 @@ mod coding;
 mod figures;
 mod folders;
 mod growth;
+#[cfg(target_os = "linux")]
+mod kubernetes;
 mod memory;
 mod progress;
 mod queue;
@@ -55,6 +57,16 @@ enum Benchmark {
         files: usize,
         #[arg(long, default_value_t = 3)]
         repeats: usize,
+    },
+    /// What a pod adds to an agent's time, and the cost of many pods at once. It needs root and `.ci/install-cluster`.
+    #[cfg(target_os = "linux")]
+    Kubernetes {
+        #[arg(long, default_value_t = 2000)]
+        files: usize,
+        #[arg(long, default_value_t = 5)]
+        repeats: usize,
+        #[arg(long, default_value_t = 30)]
+        pods: usize,
     },
     /// Many connections to the socket, and the time to wake a reader.
     Socket,
@@ -107,6 +119,8 @@ fn main() {
         Benchmark::Queue { tasks, at_once, bad, queue_only } => {
             queue::measure(tasks, at_once, &bad, queue_only)
         }
+        #[cfg(target_os = "linux")]
+        Benchmark::Kubernetes { files, repeats, pods } => kubernetes::measure(files, repeats, pods),
         Benchmark::Socket => socket::measure(),
         Benchmark::Progress { agents, seconds } => {
             progress::measure(&agents, std::time::Duration::from_secs(seconds))

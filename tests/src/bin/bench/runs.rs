@@ -33,7 +33,7 @@ pub fn measure(peer: Option<&str>, files: usize, fleets: &[usize], repeats: usiz
     }
 }
 
-fn project(files: usize, names: &[String]) -> World {
+pub fn project(files: usize, names: &[String]) -> World {
     let world = World::small();
     for number in 0..files {
         let lines: String = (0..40).map(|line| format!("value_{number}_{line} = {line}\n")).collect();

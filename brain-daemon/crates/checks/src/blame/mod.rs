@@ -46,6 +46,12 @@ pub trait TrialRunner: Send {
     /// Runs `checks` (every check, if empty) on the base plus the changes in `subset`. `subset` is
     /// sorted and may be empty.
     fn trial(&mut self, subset: &[usize], checks: &[String]) -> impl Future<Output = Result<Trial>> + Send;
+
+    /// The first of these subsets is about to be tried with `check`, and the others may follow. A runner
+    /// with machines to spare can run them all at once.
+    fn foresee(&mut self, _subsets: &[Vec<usize>], _check: &str) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

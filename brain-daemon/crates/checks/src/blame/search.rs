@@ -35,6 +35,7 @@ enum Goal {
 impl<L: TrialRunner> Search<'_, '_, L> {
     /// Returns the cause and its repairer, or `None` if the base is at fault.
     pub async fn run(mut self, suspects: &[&[usize]]) -> Step<Option<(Vec<usize>, usize)>> {
+        self.trials.foresee(first_trials(self.changes.len()), self.symptom.check).await?;
         let cause = match (self.meets(&Set::new(), Goal::Shows).await?, self.symptom.is_ambiguous()) {
             (true, false) => None,
             // The base fails too, but one change may have fixed it and another broken it again.
@@ -224,6 +225,8 @@ impl<L: TrialRunner> Search<'_, '_, L> {
     async fn bisect(&mut self, floor: &Set, candidates: &[usize], goal: Goal) -> Step<usize> {
         let (mut too_few, mut enough) = (0, candidates.len());
         while enough - too_few > 1 {
+            let likely = midpoints(too_few, enough).into_iter().map(|end| with(floor, &candidates[..end]));
+            self.trials.foresee(likely.collect(), self.symptom.check).await?;
             let middle = too_few.midpoint(enough);
             if self.meets(&with(floor, &candidates[..middle]), goal).await? {
                 enough = middle;
@@ -233,6 +236,32 @@ impl<L: TrialRunner> Search<'_, '_, L> {
         }
         Ok(too_few)
     }
+}
+
+/// What the next three steps of a bisection could try, beginning with what the first does.
+fn midpoints(low: usize, high: usize) -> Vec<usize> {
+    let (mut ranges, mut found) = (vec![(low, high)], Vec::new());
+    for _ in 0..3 {
+        for (low, high) in std::mem::take(&mut ranges).into_iter().filter(|(low, high)| high - low > 1) {
+            let middle = low.midpoint(high);
+            found.push(middle);
+            ranges.extend([(low, middle), (middle, high)]);
+        }
+    }
+    found
+}
+
+/// The eight trials that a search among `count` changes is likeliest to need, beginning with its first.
+fn first_trials(count: usize) -> Vec<Set> {
+    let all: Set = (0..count).collect();
+    let mut sets: Vec<Set> =
+        [0].into_iter().chain(midpoints(0, count)).map(|end| (0..end).collect()).collect();
+    for set in (0..count).flat_map(|change| [Set::from([change]), without(&all, &[change])]) {
+        if sets.len() < 8 && !sets.contains(&set) {
+            sets.push(set);
+        }
+    }
+    sets
 }
 
 /// The message without numbers and paths, which may differ between trials.

@@ -97,12 +97,14 @@ pub struct Trials<'a, L> {
     pub all_changes: Set,
     /// Cached outcomes by check name. The key `None` means all checks.
     known: HashMap<Option<String>, BTreeMap<Set, Arc<Outcome>>>,
+    foreseen: BTreeSet<(String, Set)>,
     is_out_of_time: bool,
 }
 
 impl<'a, L: TrialRunner> Trials<'a, L> {
     pub fn new(runner: &'a mut L, count: usize) -> Self {
-        Trials { runner, all_changes: (0..count).collect(), known: HashMap::new(), is_out_of_time: false }
+        let (known, foreseen) = Default::default();
+        Trials { runner, all_changes: (0..count).collect(), known, foreseen, is_out_of_time: false }
     }
 
     pub fn record_full_tree(&mut self, failures: &[Failure]) {
@@ -113,6 +115,19 @@ impl<'a, L: TrialRunner> Trials<'a, L> {
                 .or_default()
                 .insert(self.all_changes.clone(), outcome.into());
         }
+    }
+
+    /// Tells the runner which trials are likely to follow the first of `sets`, if that one has yet to be run.
+    pub async fn foresee(&mut self, sets: Vec<Set>, check: &str) -> Step<()> {
+        let (known, mut new) = (self.known.entry(Some(check.to_owned())).or_default(), Vec::new());
+        for set in sets {
+            if !known.contains_key(&set) && self.foreseen.insert((check.to_owned(), set.clone())) {
+                new.push(set.into_iter().collect());
+            } else if new.is_empty() {
+                return Ok(());
+            }
+        }
+        self.runner.foresee(&new, check).await.map_err(Stop::Broken)
     }
 
     pub async fn run(&mut self, set: &Set, check: Option<&str>) -> Step<Arc<Outcome>> {

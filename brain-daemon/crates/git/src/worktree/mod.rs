@@ -8,6 +8,7 @@
 
 mod agent_repository;
 mod exact;
+mod export;
 mod history;
 mod left_work;
 mod linked;
@@ -23,6 +24,7 @@ mod submodules;
 mod sync;
 mod template;
 
+pub use export::Export;
 pub use pool::Pool;
 pub use save::{SaveOptions, Saved};
 pub use secrets::{Private, Secret};

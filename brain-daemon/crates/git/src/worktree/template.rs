@@ -103,6 +103,11 @@ impl Template {
         .await
     }
 
+    /// What the user's refs point to.
+    pub fn objects(&self) -> impl Iterator<Item = String> {
+        self.refs.values().cloned()
+    }
+
     fn add_refs(&mut self, listed: &str) {
         for line in listed.lines() {
             let [object, name, target] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { continue };
@@ -216,7 +221,7 @@ pub fn write_reader(
 
 /// The private repository's own and global configuration, given `git config --list -z --show-scope`.
 /// Copying the values, rather than including the files, keeps what `includeIf` chose for the user's checkout.
-fn config_files(listed: &[u8]) -> (Vec<u8>, Vec<u8>) {
+pub fn config_files(listed: &[u8]) -> (Vec<u8>, Vec<u8>) {
     let (mut local, mut global) = (ConfigFile::default(), ConfigFile::default());
     let mut version = "0";
     let fields: Vec<&[u8]> = listed.split(|byte| *byte == 0).collect();

@@ -76,6 +76,8 @@ pub fn line_of(target: &LandingTarget) -> String {
         sandboxes_checks,
         writable,
         readable,
+        on,
+        kubernetes,
         ..
     } = &target.settings;
     let place = json!([target.origin.folder.to_string_lossy(), target.origin.branch, target.copied_paths]);
@@ -92,7 +94,7 @@ pub fn line_of(target: &LandingTarget) -> String {
         teardown,
         check_timeout
     ]);
-    let confinement = json!([check_network, sandbox, sandboxes_checks, writable, readable]);
+    let confinement = json!([check_network, sandbox, sandboxes_checks, writable, readable, on, kubernetes]);
     text::fingerprint(json!([place, checks, confinement]).to_string())
 }
 

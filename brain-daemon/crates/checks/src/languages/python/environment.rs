@@ -26,7 +26,9 @@ pub fn prepare(env: &mut Environment, tree: &TreeEnvironment, check: Option<&Che
     }
     let candidates =
         ancestors(&folder).flat_map(|level| [".venv", "venv"].map(|name| tree.root.join(level).join(name)));
-    if let Some(venv) = candidates.into_iter().find(|venv| venv.join("bin/python").exists()) {
+    // In an environment that was made in a pod, the link leads to a Python that only the image has.
+    if let Some(venv) = candidates.into_iter().find(|venv| venv.join("bin/python").symlink_metadata().is_ok())
+    {
         if env.get("VIRTUAL_ENV").is_some_and(|active| Path::new(active) != venv) {
             deactivate(env);
         }

@@ -1,0 +1,73 @@
+//! Removes what stand-ins could not. Each deletes its own Job, unless it dies or the API server is away.
+
+use super::jobs;
+use crate::workspace::RunContext;
+use brain_kubernetes::Kubectl;
+use brain_process::Keeper;
+use brain_proto::files::read_json;
+use brain_proto::ops::Collected;
+use brain_proto::paths::Paths;
+use brain_proto::{Environment, Result, RunId};
+use brain_support::{blocking, files};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// In the folder of a run that has started a Job: where.
+pub(super) const RECORD: &str = "cluster.json";
+/// By then, the cluster has ended every Job that has a deadline.
+const FORGET_AFTER: Duration = Duration::from_secs(30 * 86_400);
+
+pub(super) fn run_of(context: &RunContext) -> String {
+    context.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl RunContext {
+    /// Returns once the run has nothing in the cluster. Call it when none of its processes is running.
+    pub async fn leave_cluster(&self) -> Result<()> {
+        let record = self.folder.join(RECORD);
+        let Ok(destination) = read_json(&record) else { return Ok(()) };
+        let (kubectl, run) = (Kubectl { destination, env: self.env.clone() }, run_of(self));
+        let owner = jobs::owner(&self.app.paths)?;
+        blocking(move || kubectl.delete_run(&owner, &run)).await?;
+        files::remove(&record)
+    }
+}
+
+/// For `gc`: deletes this daemon's Jobs and pods that no stand-in follows and no live run will adopt.
+pub fn collect(paths: &Paths, env: &Environment, live: &[RunId], collected: &mut Collected) -> Result<()> {
+    for record in files::children(&jobs::destinations(paths)) {
+        let Ok(destination) = read_json(&record) else { continue };
+        let kubectl = Kubectl { destination, env: env.clone() };
+        let is_wanted = |keeper: &PathBuf| {
+            Keeper::at(keeper).is_alive()
+                || (Keeper::at(keeper).exit().is_none()
+                    && live.iter().any(|run| keeper.starts_with(paths.run(run))))
+        };
+        let removed = kubectl.list(&jobs::owner(paths)?).and_then(|all| {
+            let left: Vec<String> =
+                all.into_iter().filter(|(_, keeper)| !is_wanted(keeper)).map(|it| it.0).collect();
+            if collected.dry_run { Ok(left) } else { kubectl.delete(&left).map(|()| left) }
+        });
+        let is_clean = removed.is_ok() && live.is_empty();
+        match removed {
+            Ok(names) => collected.removed_from_cluster.extend(names),
+            Err(error) => {
+                collected.kept.push(format!("any Jobs in {}: {}", kubectl.destination, error.message))
+            }
+        }
+        let age = record.metadata().and_then(|found| found.modified()).map(|at| at.elapsed());
+        if !collected.dry_run && (is_clean || matches!(age, Ok(Ok(age)) if age > FORGET_AFTER)) {
+            files::remove(&record)?;
+        }
+    }
+    Ok(())
+}
+
+/// The folders here that `gc` may remove. The packed history is made again when it is needed.
+pub fn caches(paths: &Paths, live: &[RunId]) -> Vec<PathBuf> {
+    let trials = files::children(&jobs::folder(paths).join("trials")).into_iter();
+    let mut old: Vec<PathBuf> =
+        trials.filter(|trial| Keeper::at(trial).has_begun() && !Keeper::at(trial).is_alive()).collect();
+    old.extend(live.is_empty().then(|| jobs::folder(paths).join("history")));
+    old
+}

@@ -1,0 +1,79 @@
+//! Real agents against the scripted model, in an image that lacks Brain's programs. The daemon's machine
+//! has no agent CLI.
+
+use brain_tests::World;
+use brain_tests::cluster::Cluster;
+use brain_tests::model::{INPUT_TOKENS, Model, OUTPUT_TOKENS, Step};
+use brain_tests::pods::Site;
+use serde_json::json;
+
+const CHECK: &str = r#"! grep -n bad *.txt | sed 's/:bad/: error: this line is rejected/' | grep ."#;
+
+/// The model's address for pods.
+fn address(site: &Site, model: &Model) -> String {
+    format!(
+        "http://{}",
+        site.namespace.cluster.expose(model.url.rsplit(':').next().unwrap().parse().unwrap())
+    )
+}
+
+/// The agent calls a tool of Brain's and writes a bad file. Its repair, in another pod, resumes the conversation.
+fn works_and_repairs(site: &Site, model: &Model, marker: &str, flags: &[&str]) {
+    let note = json!({ "key": "note", "content": "noted in a pod" });
+    let first =
+        [Step::brain("remember", note), Step::write("new.txt", "bad\n"), Step::say("My first answer.")];
+    model.script(
+        marker,
+        first.into_iter().chain([
+            Step::read("new.txt"),
+            Step::write("new.txt", "good\n"),
+            Step::say("Fixed."),
+        ]),
+    );
+    let start = ["run", "Write your file", "--agents", "one", "--json", "--check", CHECK];
+    let report = site.world.brainctl(&[&start, flags].concat()).exits(0).json();
+
+    assert_eq!(json!([report["verified"], report["agents"][0]["starts"]]), json!([true, 2]), "{report}");
+    assert_eq!(report["agents"][0]["tokens"], 6 * (INPUT_TOKENS + OUTPUT_TOKENS));
+    assert_eq!(site.world.read("new.txt"), "good\n");
+    assert!(site.world.call("", "recall", json!({})).to_string().contains("noted in a pod"));
+    let resumed = model.conversation(marker);
+    assert!(resumed.holds("My first answer.") && resumed.holds("this line is rejected"));
+    assert_eq!(site.world.sh("grep -rl key-for-the-pod $BRAIN_HOME || true"), "");
+    site.assert_empty();
+}
+
+#[test]
+fn codex_calls_a_tool_and_resumes_its_conversation_in_another_pod() {
+    let (cluster, model) = (Cluster::shared(), Model::start());
+    let mut site = Site::bare(&cluster, World::small());
+    let marker = model.configure(&mut site.world, "codex");
+    site.world.set_env("SCRIPTED_KEY", "key-for-the-pod");
+    // Its settings are in the home folder of the image, as far as Brain can tell.
+    let config = site
+        .world
+        .read(site.world.home.join(".codex/config.toml"))
+        .replace(&model.url, &address(&site, &model));
+    let config = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "codex" }, "data": { "config.toml": config } });
+    site.namespace.apply(&config);
+    site.change_template(|pod| {
+        pod["spec"]["volumes"] = json!([{ "name": "codex", "configMap": { "name": "codex" } }]);
+        let container = &mut pod["spec"]["containers"][0];
+        container["env"] = json!([{ "name": "HOME", "value": "/home/agent" }]);
+        container["volumeMounts"] = json!([{ "name": "codex", "mountPath": "/home/agent/.codex" }]);
+    });
+    site.set("image", cluster.agent_image().into()).set("variables", json!(["SCRIPTED_KEY"]));
+    // Without `--cli`, since it is the only runner that the image has.
+    works_and_repairs(&site, &model, marker, &[]);
+}
+
+#[test]
+#[ignore = "long form"]
+fn the_built_in_agent_does_the_same() {
+    let (mut site, model) = (Site::new(&Cluster::shared(), World::small()), Model::start());
+    let url = format!("{}/v1", address(&site, &model));
+    site.world.set_env("OPENAI_BASE_URL", url).set_env("OPENAI_API_KEY", "key-for-the-pod");
+    site.set("variables", json!(["OPENAI_BASE_URL", "OPENAI_API_KEY"]));
+    let flags = ["--cli", "builtin", "--model", "openai/builtin-scripted", "--budget", "1000k"];
+    works_and_repairs(&site, &model, "builtin-scripted", &flags);
+}
