@@ -32,6 +32,10 @@ async fn collect(app: &Arc<App>, request: Gc, env: Environment) -> Result<Collec
     let cutoff = Timestamp::now().plus_seconds(-86_400.0 * request.days.unwrap_or(DEFAULT_DAYS));
     let mut old: Vec<PathBuf> = files::children(&Pool::of(&app.paths).folder);
     old.extend(files::children(&workspace::copy::spares::folder(&app.paths)));
+    let (paths, live, client) = (app.paths.clone(), app.store.read(store::live).await?, env.clone());
+    old.extend(leftovers::caches(&paths, &live));
+    let in_cluster = move || leftovers::collect(&paths, &client, &live, &mut collected).map(|()| collected);
+    let mut collected = blocking(in_cluster).await?;
     let is_gate_cache = |folder: &PathBuf| {
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(queue::FOLDER_PREFIX))
     };
@@ -75,10 +79,6 @@ async fn collect(app: &Arc<App>, request: Gc, env: Environment) -> Result<Collec
             remove(logs, &mut collected).await?;
         }
     }
-    let (paths, live, client) = (app.paths.clone(), app.store.read(store::live).await?, env.clone());
-    old.extend(leftovers::caches(&paths, &live));
-    let in_cluster = move || leftovers::collect(&paths, &client, &live, &mut collected).map(|()| collected);
-    let mut collected = blocking(in_cluster).await?;
     remove(old, &mut collected).await?;
     Trash::of(&app.paths).empty().await?;
     if request.refs {

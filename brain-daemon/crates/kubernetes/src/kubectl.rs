@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 /// Enforced by killing it. With `--request-timeout`, kubectl in a pod would ignore its service account.
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Destination {
     pub context: Option<String>,
     pub namespace: Option<String>,

@@ -382,6 +382,17 @@ mod tests {
     }
 
     #[test]
+    fn lost_pods_are_no_crashes_and_have_a_cap_of_their_own() {
+        let mut run = members::scripted(json!({ "agents": [{ "name": "a" }] })).unwrap();
+        for lost in 1..=MAX_LOST_PODS + 1 {
+            let assignment = Assignment::new(Reason::Task, &run.head, "");
+            replace_pod(&mut run, 0, assignment, "its pod was deleted");
+            assert_eq!(matches!(run.members[0].state, AgentState::Failed(_)), lost > MAX_LOST_PODS);
+        }
+        assert_eq!(run.members[0].crashes, 0);
+    }
+
+    #[test]
     fn a_crashed_agent_is_replaced_once_on_its_work_so_far() {
         let mut run = members::scripted(json!({ "agents": [{ "name": "a" }] })).unwrap();
         end_with(&mut run, Outcome::Crashed("boom".into()), Timestamp(0));

@@ -1,11 +1,10 @@
-//! Starts one Job, and keeps the records by which it is found again.
+//! Describes one Job, and starts its stand-in.
 
 use crate::config::run_options::RunSettings;
 use brain_kubernetes::{Destination, Job, Order};
 use brain_process::{Keeper, PortRequest, Program, Purpose, Spec};
-use brain_proto::files::{StagedFile, write_json};
+use brain_proto::files::StagedFile;
 use brain_proto::paths::{Paths, create_private_dir};
-use brain_proto::text::fingerprint;
 use brain_proto::{Context, Environment, Error, Result, Seconds};
 use brain_remote::Plan;
 use std::path::{Path, PathBuf};
@@ -18,11 +17,6 @@ const DELIVERY: Seconds = Seconds::new(3600);
 
 pub fn folder(paths: &Paths) -> PathBuf {
     paths.state.join("cluster")
-}
-
-/// Has a file for each namespace in which Jobs may be left.
-pub fn destinations(paths: &Paths) -> PathBuf {
-    folder(paths).join("destinations")
 }
 
 /// Tells this daemon's Jobs from others' in the same namespace. Paths do not, since two machines may have the same.
@@ -119,10 +113,7 @@ impl Jobs {
     }
 
     pub fn launch(&self, keeper: &Keeper, spec: &Spec, order: &Order, plan: &Plan) -> Result<()> {
-        let records = destinations(&self.paths);
-        [&records, &keeper.remote_folder()].into_iter().try_for_each(|folder| create_private_dir(folder))?;
-        let record = records.join(fingerprint(serde_json::to_vec(&order.destination)?));
-        write_json(&record, &order.destination).context("record the namespace")?;
+        create_private_dir(&keeper.remote_folder())?;
         brain_kubernetes::launch(keeper, order, plan, &self.env, &self.own_variables(&spec.env)?)
     }
 

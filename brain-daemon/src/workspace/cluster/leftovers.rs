@@ -2,20 +2,18 @@
 
 use super::jobs;
 use crate::workspace::RunContext;
-use brain_kubernetes::Kubectl;
+use brain_kubernetes::{Destination, Kubectl};
 use brain_process::Keeper;
 use brain_proto::files::read_json;
 use brain_proto::ops::Collected;
 use brain_proto::paths::Paths;
 use brain_proto::{Environment, Result, RunId};
 use brain_support::{blocking, files};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
-/// In the folder of a run that has started a Job: where.
+/// In the folder of a run that may have something in a cluster: where.
 pub(super) const RECORD: &str = "cluster.json";
-/// By then, the cluster has ended every Job that has a deadline.
-const FORGET_AFTER: Duration = Duration::from_secs(30 * 86_400);
 
 pub(super) fn run_of(context: &RunContext) -> String {
     context.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
@@ -35,29 +33,36 @@ impl RunContext {
 
 /// For `gc`: deletes this daemon's Jobs and pods that no stand-in follows and no live run will adopt.
 pub fn collect(paths: &Paths, env: &Environment, live: &[RunId], collected: &mut Collected) -> Result<()> {
-    for record in files::children(&jobs::destinations(paths)) {
-        let Ok(destination) = read_json(&record) else { continue };
+    let is_live = |path: &PathBuf| live.iter().any(|run| path.starts_with(paths.run(run)));
+    let mut records: BTreeMap<Destination, Vec<PathBuf>> = BTreeMap::new();
+    for record in files::children(&paths.state.join("runs")).iter().map(|run| run.join(RECORD)) {
+        if let Ok(destination) = read_json(&record) {
+            records.entry(destination).or_default().push(record);
+        }
+    }
+    for (destination, records) in records {
         let kubectl = Kubectl { destination, env: env.clone() };
-        let is_wanted = |keeper: &PathBuf| {
-            Keeper::at(keeper).is_alive()
-                || (Keeper::at(keeper).exit().is_none()
-                    && live.iter().any(|run| keeper.starts_with(paths.run(run))))
+        let is_wanted = |folder: &PathBuf| {
+            let keeper = Keeper::at(folder);
+            keeper.is_alive() || (keeper.exit().is_none() && is_live(folder))
         };
         let removed = kubectl.list(&jobs::owner(paths)?).and_then(|all| {
             let left: Vec<String> =
                 all.into_iter().filter(|(_, keeper)| !is_wanted(keeper)).map(|it| it.0).collect();
-            if collected.dry_run { Ok(left) } else { kubectl.delete(&left).map(|()| left) }
+            if !collected.dry_run {
+                kubectl.delete(&left)?;
+                records
+                    .iter()
+                    .filter(|record| !is_live(record))
+                    .try_for_each(|record| files::remove(record))?;
+            }
+            Ok(left)
         });
-        let is_clean = removed.is_ok() && live.is_empty();
         match removed {
             Ok(names) => collected.removed_from_cluster.extend(names),
             Err(error) => {
                 collected.kept.push(format!("any Jobs in {}: {}", kubectl.destination, error.message))
             }
-        }
-        let age = record.metadata().and_then(|found| found.modified()).map(|at| at.elapsed());
-        if !collected.dry_run && (is_clean || matches!(age, Ok(Ok(age)) if age > FORGET_AFTER)) {
-            files::remove(&record)?;
         }
     }
     Ok(())

@@ -14,9 +14,11 @@ use brain_checks::{guard, languages};
 use brain_process::{End, Exit, Keeper, Spec};
 use brain_proto::{Error, Result, text};
 use brain_remote::Record;
+use std::convert::Infallible;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// How many pods one check or command may lose.
 const MAX_PODS: u32 = 3;
@@ -100,7 +102,11 @@ impl RunContext {
     pub(super) async fn run_to_end(&self, keeper: &Keeper, spec: &Spec) -> Result<Exit> {
         let mut pods = 0;
         loop {
-            let exit = self.executor.run(keeper, spec).await?;
+            let exit = tokio::select! {
+                biased;
+                exit = self.executor.run(keeper, spec) => exit?,
+                never = log_waiting(keeper), if self.is_remote() => match never {},
+            };
             let trouble = keeper.is_remote().then(|| Record::read(keeper).trouble).flatten();
             if !keeper.is_remote() || self.is_cancelled() || (trouble.is_none() && exit.end != End::Lost) {
                 return Ok(exit);
@@ -119,5 +125,18 @@ impl RunContext {
                 return Err(super::cancelled_error());
             }
         }
+    }
+}
+
+/// An agent's status says what its pod waits for. A check has none, so the daemon's log does.
+async fn log_waiting(keeper: &Keeper) -> Infallible {
+    let mut logged = None;
+    loop {
+        tokio::time::sleep(Duration::from_secs(5)).await;
+        let waiting = Record::read(keeper).waiting;
+        if let Some(why) = waiting.as_ref().filter(|_| waiting != logged) {
+            tracing::warn!("a check or a command is waiting: {why}");
+        }
+        logged = waiting;
     }
 }

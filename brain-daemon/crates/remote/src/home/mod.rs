@@ -144,7 +144,7 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
     let (mut unreachable_since, mut stopping_since) = (None::<Instant>, None::<Instant>);
     let mut pause = TICK;
     loop {
-        let mut link = Link::open(host.command(&programs::command_line()))?;
+        let (mut link, opened) = (Link::open(host.command(&programs::command_line()))?, Instant::now());
         let cause = match session::run(keeper, plan, &mut link, &control) {
             Err(Failure::Broken(cause)) => cause,
             ended => return ended,
@@ -152,7 +152,11 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
         let (has_worked, complaint) = link.close();
         let why = text::headline(if complaint.trim().is_empty() { &cause } else { &complaint }, 300);
         if has_worked {
-            (unreachable_since, pause) = (None, TICK);
+            unreachable_since = None;
+            // One that breaks at once, as when this disk is full, must not be opened ten times a second.
+            if opened.elapsed() > LONGEST_PAUSE {
+                pause = TICK;
+            }
         }
         if keeper.was_asked_to_stop() && !(plan.is_agent && Record::read(keeper).has_begun) {
             return Err(Failure::Stopped);
