@@ -89,6 +89,14 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     read_bytes(path)?.map(|bytes| decode(&bytes).map_err(|error| in_file(path, error))).transpose()
 }
 
+/// The text of a file that the user named with `flag`.
+pub fn read_named(path: &Path, flag: &str) -> Result<String> {
+    read_text(path)?.ok_or_else(|| {
+        Error::invalid(format!("there is no file {}", path.display()))
+            .hint(format!("Check the path given to {flag}."))
+    })
+}
+
 /// Like [`read_text`], for a file that a program wrote: invalid bytes become U+FFFD, and nothing else changes.
 pub fn read_text_lossy(path: &Path) -> Result<Option<String>> {
     Ok(read_bytes(path)?.map(|bytes| likely_encoding(&bytes).decode(&bytes).0.into_owned()))

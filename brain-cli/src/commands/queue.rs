@@ -1,11 +1,11 @@
 //! `brainctl queue`.
 
 use super::follow::with_retries;
+use super::runs::for_daemon;
 use crate::context::Context;
 use crate::render::{self, queue};
 use brain_proto::ops::{
-    Pipeline, QueueAdd, QueueFirst, QueueList, QueueMove, QueuePause, QueueRelease, QueueRemove, QueueResume,
-    QueueWait,
+    QueueAdd, QueueFirst, QueueList, QueueMove, QueuePause, QueueRelease, QueueRemove, QueueResume, QueueWait,
 };
 use brain_proto::{Context as _, Error, Result, document};
 use std::collections::HashMap;
@@ -61,24 +61,14 @@ fn with_files(context: &Context, mut add: QueueAdd) -> Result<QueueAdd> {
         return Err(Error::invalid(format!("{name} is a file, and not a task"))
             .hint("Put --file before it, or say what to do with it."));
     }
-    add.request.env = context.environment();
+    add.request = for_daemon(context, add.request)?;
     add.file_text = add.file.as_deref().map(read).transpose()?;
-    if !context.client.is_local()
-        && let Some(path) = add.request.config.take()
-    {
-        add.request.pipeline = Some(Pipeline::read(&path)?);
-        add.request.no_plan = true;
-    }
     Ok(add)
 }
 
 fn read(path: &Path) -> Result<String> {
     if path != Path::new("-") {
-        let absent = || {
-            Error::invalid(format!("there is no file {}", path.display()))
-                .hint("Check the path given to --file.")
-        };
-        return document::read_text(path)?.ok_or_else(absent);
+        return document::read_named(path, "--file");
     }
     let mut bytes = Vec::new();
     std::io::stdin().take(MAX_STDIN_BYTES + 1).read_to_end(&mut bytes).context("read stdin")?;

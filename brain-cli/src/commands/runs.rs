@@ -70,21 +70,25 @@ pub enum Command {
     Undo(UndoRun),
 }
 
+/// Adds this shell's environment, or for a remote daemon the pipeline file that it cannot read.
+pub fn for_daemon(context: &Context, mut request: StartRun) -> Result<StartRun> {
+    request.env = context.environment();
+    if let Some(path) = request.config.take_if(|_| !context.client.is_local()) {
+        request.pipeline = Some(Pipeline::read(&path)?);
+        // The planner never extends a pipeline from a file.
+        request.no_plan = true;
+    }
+    Ok(request)
+}
+
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let (client, env) = (&context.client, context.environment());
         let report = match self {
-            Command::Run { mut request, detach, save } => {
-                if !client.is_local()
-                    && let Some(path) = request.config.take()
-                {
-                    // A remote daemon cannot read the file, so send its contents. A pipeline from a file is
-                    // never extended by the planner.
-                    request.pipeline = Some(Pipeline::read(&path)?);
-                    request.no_plan = true;
-                }
+            Command::Run { request, detach, save } => {
+                let request = for_daemon(context, *request)?;
                 let is_follow_up = request.continued.is_some();
-                let report = start(context, None, client.call(&StartRun { env, ..*request }), detach).await?;
+                let report = start(context, None, client.call(&request), detach).await?;
                 if let (Some(path), Some(plan)) = (save, &report.plan) {
                     save_plan(&path, plan)?;
                     render::note(&if is_follow_up {

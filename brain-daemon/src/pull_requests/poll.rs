@@ -72,7 +72,11 @@ impl Poller {
         if self.has_finished {
             // Nobody will read what a round does now, or answer one that waits.
             for round in runs.iter().filter(|run| run.round().is_some() && run.landing.is_none()) {
-                control::cancel(app, &round.id).await?;
+                let why = format!("Brain cancelled this round, because {} is {}.", record.url, record.state);
+                match record.is_open() {
+                    true => control::cancel(app, &round.id).await?,
+                    false => control::cancel_because(app, &round.id, why).await?,
+                }
             }
             return Ok(None);
         }

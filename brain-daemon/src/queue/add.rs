@@ -62,12 +62,7 @@ impl Task for QueueAdd {
             Some(file) => {
                 let path = caller.path(&file)?;
                 let read = move || {
-                    let absent = || {
-                        Error::invalid(format!("there is no file {}", path.display()))
-                            .hint("Check the path given to --file.")
-                    };
-                    let text =
-                        file_text.map_or_else(|| document::read_text(&path)?.ok_or_else(absent), Ok)?;
+                    let text = file_text.map_or_else(|| document::read_named(&path, "--file"), Ok)?;
                     backlog::read(&path, &text, &request)
                 };
                 blocking(read).await?

@@ -77,7 +77,9 @@ fn unreadable(view: &View, id: &RunId) -> Task {
 }
 
 pub fn rooms_with_waiting_tasks(view: &View) -> Result<Vec<Room>> {
-    view.column("SELECT DISTINCT runs.room FROM runs JOIN queue_tasks ON id = run WHERE ended_at IS NULL", [])
+    let sql =
+        format!("SELECT DISTINCT room FROM runs WHERE ended_at IS NULL AND NOT {}", runs::store::IS_LIVE);
+    view.column(&sql, [])
 }
 
 pub fn insert(tx: &mut Tx, run: &Run, source: Option<&str>) -> Result<()> {

@@ -165,6 +165,16 @@ pub async fn cancel(app: &Arc<App>, id: &RunId) -> Result<()> {
     give_up_pause.await
 }
 
+/// For a run that Brain cancels by itself. If it is live, its report then says `why`.
+pub async fn cancel_because(app: &Arc<App>, id: &RunId, why: String) -> Result<()> {
+    let explain = |run: &mut Run| {
+        run.note(why);
+        Ok(())
+    };
+    driver::edit(app, id, explain).await.ok();
+    cancel(app, id).await
+}
+
 impl Task for CancelRun {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RunReport> {
         let run = find_work(app, &caller.room, &self.run).await?;
@@ -189,13 +199,13 @@ impl Task for CancelRun {
 
 impl Task for ResumeRun {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<RunReport> {
-        let ResumeRun { run, limits, gate, confinement, reviewing, pull_request, env } = self;
+        let ResumeRun { run, limits, gate, confinement, reviewing, commit, pull_request, env } = self;
         let run = find_work(app, &caller.room, &run).await?;
         refuse_agent(&caller, &run)?;
         app.check_settings().await?;
         let flags =
             RunOptions::from(limits).over(gate.into()).over(confinement.into()).over(reviewing.into());
-        let flags = flags.over(pull_request.into());
+        let flags = flags.over(commit.into()).over(pull_request.into());
         let env = environment::of_client(env).await;
         if run.is_unstarted() {
             queued::requeue(app, &run.id, flags, env).await?;

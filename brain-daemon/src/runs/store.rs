@@ -269,10 +269,12 @@ pub fn has_ended(view: &View, id: &RunId) -> Result<bool> {
     view.value("SELECT ended_at IS NOT NULL FROM runs WHERE id = ?", [id])?.ok_or_else(|| unknown(id))
 }
 
-/// The runs that have started and not ended.
+/// In SQL, that a row of `runs` has started and not ended. A task that waits in the queue has not started.
+pub const IS_LIVE: &str =
+    "(ended_at IS NULL AND iif(json_valid(state), state ->> '$.stage', NULL) IS NOT 'queued')";
+
 pub fn live(view: &View) -> Result<Vec<RunId>> {
-    let sql = "SELECT id FROM runs WHERE ended_at IS NULL AND iif(json_valid(state), state ->> '$.stage', NULL) IS NOT 'queued'";
-    view.column(sql, [])
+    view.column(&format!("SELECT id FROM runs WHERE {IS_LIVE}"), [])
 }
 
 /// How many of a room's queued tasks are in progress, or wait for no other task.

@@ -27,7 +27,7 @@ fn words(query: &Option<String>) -> Result<Vec<String>> {
 fn condition(filter: Option<RunFilter>) -> &'static str {
     match filter {
         None | Some(RunFilter::NeedsPerson) => "true",
-        Some(RunFilter::Running) => "ended_at IS NULL AND state ->> '$.stage' IS NOT 'queued'",
+        Some(RunFilter::Running) => crate::runs::store::IS_LIVE,
         Some(RunFilter::Landed) => "state ->> '$.landing' IS NOT NULL AND state ->> '$.pull_request' IS NULL",
         Some(RunFilter::Unlanded) => {
             "status = 'passed' AND state ->> '$.landing' IS NULL AND state ->> '$.goal' IN ('land', 'keep')

@@ -2,7 +2,7 @@
 
 use crate::github::{ADDS_A_LINE, await_todo, opened};
 use brain_tests::github::{Fault, GitHub, WRITER};
-use brain_tests::runs::agent;
+use brain_tests::runs::{agent, assert_note};
 use brain_tests::{World, wait_until};
 use serde_json::json;
 
@@ -50,6 +50,18 @@ fn merging_the_base_does_not_finish_a_round_that_was_landed_unfinished() {
 
     world.brainctl(&["run", "--continue", &update, "Finish it"]).exits(0);
     await_merge(&world, &id);
+}
+
+#[test]
+fn a_round_whose_pull_request_is_closed_keeps_its_work_and_says_why_it_ended() {
+    let (world, github, id, _) =
+        blocked("echo $WHY >>log.txt; [ $WHY = task ] || { mark working; await never; }");
+    github.comment(1, WRITER, "Add a line");
+    world.await_mark("working");
+    let round = last_round(&world, &id);
+    github.state().issues[0].is_closed = true;
+    assert_note(&world.wait(&round).exits(1).json(), "/pull/1 is closed");
+    world.brainctl(&["diff", &round]).exits(0).says("+message");
 }
 
 #[test]

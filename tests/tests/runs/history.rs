@@ -88,6 +88,10 @@ fn what_the_hooks_refuse_goes_to_the_agent_and_what_they_edit_lands() {
     world.run(json!([agent("b", "touch b")]), &["--hooks", "-m", "mine"]).exits(3).says("start with feat");
     assert!(!world.starts().contains(&"b repair".into()));
     world.brainctl(&["land", "last", "--no-hooks"]).exits(0);
+
+    world.run(json!([agent("c", "touch c")]), &["--hooks", "-m", "mine"]).exits(3);
+    world.brainctl(&["resume", "last", "--history", "task", "-m", "feat: add c"]).exits(0);
+    assert!(log(&world).starts_with("feat: add c|Test User|c\n"));
 }
 
 #[test]

@@ -191,6 +191,7 @@ fn a_task_whose_parent_was_removed_starts_only_when_released() {
     let world = World::small();
     world.brainctl(&["queue", "pause"]).exits(0);
     add(&world, "mistake", "touch mistake", &[]);
+    assert_eq!(world.call("", "rooms", json!({}))[0]["live_runs"], 0);
     assert_eq!(
         world.brainctl(&["queue", "remove", "--unstarted", "--json"]).exits(0).json()["tasks"],
         json!([])

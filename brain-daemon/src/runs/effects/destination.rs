@@ -24,7 +24,8 @@ impl Destination {
         })
     }
 
-    /// Finds `branch`. Unless `may_be_elsewhere`, the run's own checkout must still be on it.
+    /// Finds `branch`, once any move of it that outlived an earlier daemon has ended. Unless
+    /// `may_be_elsewhere`, the run's own checkout must still be on it.
     pub async fn find(
         context: &RunContext,
         branch: Option<&str>,

@@ -56,6 +56,9 @@ pub struct ResumeRun {
     pub reviewing: super::ReviewOptions,
     #[command(flatten)]
     #[serde(flatten)]
+    pub commit: CommitOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub pull_request: super::PullRequestOptions,
     #[arg(skip)]
     pub env: Option<Environment>,

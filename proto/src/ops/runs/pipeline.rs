@@ -95,11 +95,7 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn read(path: &Path) -> Result<Pipeline> {
-        let absent = || {
-            Error::invalid(format!("there is no file {}", path.display()))
-                .hint("Check the path given to --config.")
-        };
-        document::settings(path, document::read_value(path)?.ok_or_else(absent)?)
+        document::settings(path, document::parse_file(path, &document::read_named(path, "--config")?)?)
     }
 }
 

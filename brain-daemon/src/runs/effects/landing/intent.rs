@@ -50,11 +50,7 @@ pub async fn read(
 pub async fn has_reached_branch(context: &RunContext, target: &LandingTarget) -> Result<bool> {
     let git = &context.git;
     let Some(after) = git.resolve(&reference(target)).await? else { return Ok(false) };
-    // Finding the destination waits for a move that outlived the daemon that began it.
     let _turn = super::lock_checkout(context, &reference(target)).await?;
-    Destination::find(context, target.origin.branch.as_deref(), true, true).await.ok();
-    match git.resolve(target.origin.branch.as_deref().unwrap_or("HEAD")).await? {
-        Some(tip) => git.is_ancestor(&after, &tip).await,
-        None => Ok(false),
-    }
+    let destination = Destination::find(context, target.origin.branch.as_deref(), true, true).await?;
+    destination.has(git, &destination.tip(context).await?, &after).await
 }

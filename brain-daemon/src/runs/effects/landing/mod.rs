@@ -4,6 +4,8 @@
 //! |---|---|
 //! | `single` | Lands one change, and gates it again first if the checkout has changed |
 //! | `line`, `batch` | Gates queued runs together, finds a culprit among them, and lands the rest |
+//! | `queued` | Chooses between those two ways for a task of the queue |
+//! | `untracked` | Lands as commits although the checkout has untracked files |
 //! | `intent` | What is written beforehand, so that the next daemon can tell what happened |
 //! | `commits`, `leftovers` | The commits that land, and their messages |
 //! | `hooks` | Runs the project's git hooks on those |
@@ -16,9 +18,11 @@ mod hooks;
 mod intent;
 mod leftovers;
 mod line;
+mod queued;
 mod result;
 mod send_back;
 mod single;
+mod untracked;
 
 pub use commits::{Commits, message};
 pub use line::Lines;
@@ -27,14 +31,10 @@ pub use send_back::{ConflictTurns, catch_up};
 pub use single::{Change, land, lock_checkout};
 
 use super::run_branch;
-use crate::runs::state::queued::Queued;
-use crate::runs::state::{Landing, LandingTarget, Run};
+use crate::runs::state::{Landing, Run};
 use crate::workspace::RunContext;
 use brain_git::interruptible;
-use brain_proto::ops::History;
-use brain_proto::{Error, Result};
-use line::Decision;
-use std::collections::BTreeSet;
+use brain_proto::Result;
 
 pub async fn land_run(context: &RunContext, run: &Run) -> Landed {
     let mut landed = loop {
@@ -61,9 +61,36 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
         let in_place = Landing { before: run.origin.base.clone(), after: run.head.clone(), committed: false };
         return Ok(Landed::from(Ok(in_place)));
     }
-    let target = run.target();
-    let as_commits = beside_untracked_files(context, run, &target).await?;
-    let mut change = Change {
+    let (target, mut change) = (run.target(), change_of(context, run).await?);
+    let as_commits = untracked::target_for_commits(context, run).await?;
+    // Hooks and the queue could send work back to its agents that has already landed.
+    let is_new =
+        !((run.runs_hooks() || run.queued.is_some()) && intent::has_reached_branch(context, &target).await?);
+    let mut hooks_note = None;
+    if is_new && run.runs_hooks() && (!target.origin.uncommitted || as_commits.is_some()) {
+        hooks_note = match interruptible(hooks::run(context, run, &mut change.commits)).await? {
+            Ok(note) => note,
+            // The run is about to wait for a person as one that has passed.
+            Err(rejected) if rejected.send_back.is_none() && run.awaits_shared_gate() => {
+                return queued::own_gate(context, run, false).await;
+            }
+            Err(rejected) => return Ok(*rejected),
+        };
+    }
+    let mut landed = match (as_commits, &run.queued) {
+        (Some(as_commits), _) => untracked::land(context, &as_commits, &target, &change).await,
+        (None, Some(task)) if is_new && !run.settings.pr => queued::land(context, run, task, &change).await?,
+        (None, Some(_)) => queued::land_alone(context, run, &change).await,
+        (None, None) => land(context, &target, &change).await,
+    };
+    if landed.outcome.is_ok() {
+        landed.found.notes.extend(hooks_note);
+    }
+    Ok(landed)
+}
+
+async fn change_of(context: &RunContext, run: &Run) -> Result<Change> {
+    Ok(Change {
         commit: run.head.clone(),
         commits: commits::plan(&context.git, run).await?,
         must_gate: run.edited_by_hand || run.gate_changed,
@@ -71,88 +98,5 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
         checks_accepted: run.checks_accepted,
         // The user has asked again, with `land` or `resume`, or has left the queue to work by itself.
         follows_branch: run.epoch > 0 || run.queued.is_some() || run.settings.pr,
-    };
-    let mut notes = Vec::new();
-    let has_landed =
-        (run.runs_hooks() || run.queued.is_some()) && intent::has_reached_branch(context, &target).await?;
-    if run.runs_hooks() && (!target.origin.uncommitted || as_commits.is_some()) && !has_landed {
-        match interruptible(hooks::run(context, run, &mut change.commits)).await? {
-            Ok(note) => notes.extend(note),
-            // The run is about to wait for a person as one that has passed.
-            Err(rejected) if rejected.send_back.is_none() && run.awaits_shared_gate() => {
-                return own_gate(context, run, false).await;
-            }
-            Err(rejected) => return Ok(*rejected),
-        }
-    }
-    let mut landed = match as_commits {
-        None if let Some(queued) = run.queued.as_ref().filter(|_| !has_landed && !run.settings.pr) => {
-            from_queue(context, run, queued, &change).await?
-        }
-        None => land_alone(context, run, &change).await,
-        Some(as_commits) => match land(context, &as_commits, &change).await {
-            Landed { obstacle: Some(_), .. } => {
-                notes.push("It does not pass without your untracked files, so it is not committed.".into());
-                land(context, &target, &change).await
-            }
-            landed => landed,
-        },
-    };
-    if landed.outcome.is_ok() {
-        landed.found.notes.extend(notes);
-    }
-    Ok(landed)
-}
-
-async fn from_queue(context: &RunContext, run: &Run, queued: &Queued, change: &Change) -> Result<Landed> {
-    let target = run.target();
-    // What a person has added or accepted must be judged apart from other tasks' work.
-    let decision = match change.must_gate || change.checks_accepted {
-        true => Decision::Alone,
-        false => batch::join(context, run, queued, change).await?,
-    };
-    match decision {
-        Decision::Landed(landing, found) => Ok(Landed { found: *found, ..Landed::from(Ok(landing)) }),
-        _ if !run.awaits_shared_gate() || intent::has_reached_branch(context, &target).await? => {
-            Ok(land_alone(context, run, change).await)
-        }
-        decision => own_gate(context, run, matches!(decision, Decision::Culprit)).await,
-    }
-}
-
-async fn land_alone(context: &RunContext, run: &Run, change: &Change) -> Landed {
-    let change = Change { must_gate: change.must_gate || run.awaits_shared_gate(), ..change.clone() };
-    let mut landed = land(context, &run.target(), &change).await;
-    if let (Ok(landing), Some(_)) = (&landed.outcome, &run.queued)
-        && let Ok(tree) = context.git.tree_of(&landing.after).await
-    {
-        context.app.landing_lines.note_if_flaky(&batch::line_of(&run.target()), &tree, &mut landed.found);
-    }
-    landed
-}
-
-async fn own_gate(context: &RunContext, run: &Run, has_failed: bool) -> Result<Landed> {
-    let work = interruptible(send_back::own_gate(context, run, has_failed)).await?;
-    Ok(Landed { send_back: Some(work), ..Landed::refused(Error::internal("it has not been gated")) })
-}
-
-/// The target for a run that began with uncommitted changes and can land as commits all the same:
-/// the user asked for commits, and all that is uncommitted now is new files that the result leaves alone.
-async fn beside_untracked_files(
-    context: &RunContext,
-    run: &Run,
-    target: &LandingTarget,
-) -> Result<Option<LandingTarget>> {
-    let git = &context.git;
-    if !target.origin.uncommitted || run.history() == History::Merge {
-        return Ok(None);
-    }
-    let Some(head) = git.resolve("HEAD").await? else { return Ok(None) };
-    let changed: BTreeSet<String> =
-        git.changed_paths(&run.origin.base, &run.head).await?.into_iter().collect();
-    let uncommitted = git.changes(&head, &git.snapshot(&context.ignores).await?).await?;
-    let is_unrelated = uncommitted.iter().all(|file| file.is_added() && !changed.contains(&file.path));
-    let mut target = target.clone();
-    target.origin.uncommitted = false;
-    Ok(is_unrelated.then_some(target))
+    })
 }
