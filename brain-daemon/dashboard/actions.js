@@ -121,15 +121,23 @@ export function textBox(key, props, enterSends = false) {
   return h("textarea", { name: "text", rows: 1, required: true, "data-key": key, oninput, onkeydown, ...props }, drafts.get(key));
 }
 
+/** @param {string} key */
+export const draftOf = (key) => drafts.get(key);
+
+/** @param {string} key */
+export const clearDraft = (key) => drafts.delete(key);
+
 /**
- * Empties a text box once its text has been accepted.
+ * Takes text that has been accepted out of its box. What was typed meanwhile stays.
  * @param {string} key
- * @param {HTMLFormElement} [form]
+ * @param {HTMLFormElement} form
+ * @param {string} sent
  */
-export function clearDraft(key, form) {
-  drafts.delete(key);
-  const box = form?.querySelector("textarea");
-  if (box) box.value = "";
+export function clearSent(key, form, sent) {
+  const box = form.querySelector("textarea");
+  if (!box?.value.startsWith(sent)) return;
+  box.value = box.value.slice(sent.length);
+  drafts.set(key, box.value);
 }
 
 /**
@@ -144,8 +152,9 @@ export function composer(key, { label, placeholder, verb, before }, send) {
     event.preventDefault();
     const form = event.target;
     return attempt(key, async () => {
-      const outcome = await send(String(new FormData(form).get("text")));
-      clearDraft(key, form);
+      const text = String(new FormData(form).get("text"));
+      const outcome = await send(text);
+      clearSent(key, form, text);
       return outcome;
     });
   };

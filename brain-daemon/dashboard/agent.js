@@ -17,13 +17,11 @@ import { breadcrumbs } from "./route.js";
  * @param {Brain.Details} details
  */
 export async function agentPage(route, run, details) {
-  // Agents in different phases may share a name. As for the daemon, it means the last that has started.
-  const named = [run.planner, ...run.agents, run.reviewer].filter((member) => member?.name === route.agent);
-  const agent = named.findLast((member) => member?.starts) ?? named.at(-1);
+  const agent = [run.planner, ...run.agents, run.reviewer].find((member) => (member?.address ?? member?.name) === route.agent);
   if (!agent) throw new Failure({ code: "not_found", message: `This run has no agent ${route.agent}.` });
   const [held, content] = await Promise.all([
     cached("claims", run.room, { current_room: true, limit: 10_000 }),
-    route.tab === "diff" ? currentChanges(run, details, agent.name).catch(asFailure).then((changes) => review(run, details, changes)) : conversation(run, agent),
+    route.tab === "diff" ? currentChanges(run, details, route.agent).catch(asFailure).then((changes) => review(run, details, changes)) : conversation(run, agent),
   ]);
   const claims = held.filter((claim) => claim.owner_name === agent.name && (claim.run ?? run.id) === run.id).map(({ resource }) => resource);
   const lists = Object.entries({ Claims: claims, "Files changed": route.tab === "diff" ? [] : agent.files, "Waits for": agent.depends_on }).filter(([, names]) => names.length > 0);
@@ -40,7 +38,7 @@ export async function agentPage(route, run, details) {
       Cost: cost(agent) || "unknown",
     }),
     lists.length > 0 && h("dl.card.pairs", { "data-key": "details" }, lists.map(([name, names]) => [h("dt", {}, name), h("dd", {}, chips(names, 20))])),
-    !run.ended_at && composer(`dm ${address}`, { label: "Message", placeholder: `Message ${agent.name}`, verb: "Send" }, (text) => sendDirect(run.room, address, text)),
+    !run.ended_at && !agent.address && composer(`dm ${address}`, { label: "Message", placeholder: `Message ${agent.name}`, verb: "Send" }, (text) => sendDirect(run.room, address, text)),
     tabs(route, [["log", "Log"], ["diff", "Changes"]]),
     content,
   ];

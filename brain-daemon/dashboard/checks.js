@@ -11,8 +11,6 @@ import { afterDraw, redraw, visit } from "./route.js";
 const REACH = 1500;
 const STEP = 10_000;
 const CHUNK_LINES = 250;
-// eslint-disable-next-line no-control-regex
-const COLOURS = /\u001b\[[0-?]*[ -/]*[@-~]/g;
 
 /** @type {{key: string, lines: string[], error: number, from: number, until: number, query: string, matches: number[], current: number}} */
 let log = { key: "", lines: [], error: -1, from: 0, until: 0, query: "", matches: [], current: -1 };
@@ -70,7 +68,7 @@ export async function checks(route, run) {
  */
 function output(key, { text, first_error }) {
   if (log.key !== key) {
-    const lines = terminalText(text.replace(COLOURS, "")).replace(/\n$/, "").split("\n");
+    const lines = terminalText(text).replace(/\n$/, "").split("\n");
     log = { key, lines, error: (first_error ?? 0) - 1, from: 0, until: REACH, query: "", matches: [], current: -1 };
     if (first_error) goTo(log.error);
   }

@@ -1,10 +1,10 @@
 // Comments on lines. They are kept in the browser until they are sent together to the files' authors.
 
-import { actionButton, clearDraft, sendDirect, textBox } from "./actions.js";
+import { actionButton, clearDraft, draftOf, sendDirect, textBox } from "./actions.js";
 import { h } from "./dom.js";
+import { followUp, followUpTerms } from "./follow-up.js";
 import { count } from "./format.js";
-import { followUp, followUpTerms } from "./landing.js";
-import { words } from "./parts.js";
+import { card, item, words } from "./parts.js";
 import { afterDraw, redraw } from "./route.js";
 
 /**
@@ -30,7 +30,7 @@ const placeOf = ({ path, side, number }) => (side === "new" ? `${path}:${number}
  * @param {Brain.Run} run
  * @returns {Comment[]}
  */
-const stored = ({ id }) => JSON.parse(localStorage.getItem(`comments ${id}`) ?? "[]");
+export const stored = ({ id }) => JSON.parse(localStorage.getItem(`comments ${id}`) ?? "[]");
 
 /**
  * @param {Brain.Run} run
@@ -44,14 +44,17 @@ function update(run, comment, change) {
   redraw();
 }
 
-/** @param {Brain.Run} run */
-export const commentsOf = (run) => stored(run).filter(({ text }) => text);
+/**
+ * The comments that have been added, each with what is in its box if it is being edited.
+ * @param {Brain.Run} run
+ */
+const toSend = (run) => stored(run).flatMap((comment) => (comment.text ? [{ ...comment, text: draftOf(keyOf(comment))?.trim() || comment.text }] : []));
 
 /**
- * @param {Brain.Run} run
+ * @param {Comment} comment
  * @param {Brain.ChangedFile} file
  */
-export const commentsOn = (run, file) => stored(run).filter(({ path, side, object }) => path === file.path && object === file[side]);
+export const isOn = ({ path, side, object }, file) => path === file.path && object === file[side];
 
 /** @param {Comment} comment */
 const boxOf = (comment) => document.querySelector(`.comment[data-key="${CSS.escape(keyOf(comment))}"]`);
@@ -110,6 +113,17 @@ export function commentBox(run, comment) {
 }
 
 /**
+ * The comments whose lines are not among these changes, because the file has changed since.
+ * @param {import("./review.js").Review} view
+ * @param {Brain.ChangedFile[]} files
+ */
+export function outdatedComments({ run, comments }, files) {
+  const outdated = comments.filter((comment) => !files.some((file) => isOn(comment, file)));
+  const items = outdated.map((comment) => item(keyOf(comment), h("code.place", {}, placeOf(comment)), h("blockquote.mono", {}, comment.quote), commentBox(run, comment)));
+  return items.length > 0 && card("Comments on other versions of the files", h("span.faint", {}, "They are sent with the rest"), items);
+}
+
+/**
  * @param {Comment[]} comments
  * @param {(comment: Comment) => string[]} recipients
  */
@@ -120,24 +134,34 @@ function request(comments, recipients) {
 
 /**
  * A run that has ended gets a follow-up. In one that is still going, each author gets a message.
- * @param {Brain.Run} run
+ * @param {import("./review.js").Review} view
  */
-export function commentsButton(run) {
-  const comments = commentsOf(run);
+export function commentsButton({ run, details }) {
+  let comments = toSend(run);
   if (comments.length === 0) return h("span.faint.tip", {}, "Click a line number to comment");
   const everyone = [...new Set(run.agents.filter(({ starts }) => starts > 0).map(({ name }) => name))];
   /** @param {Comment} comment */
   const recipients = ({ authors }) => (authors.length > 0 ? authors : everyone);
   const agents = [...new Set(comments.flatMap(recipients))];
-  const confirm = async () => [
+  const confirm = async () => {
+    comments = toSend(run);
+    return terms();
+  };
+  const forget = () => {
+    for (const comment of comments) {
+      clearDraft(keyOf(comment));
+      update(run, comment, null);
+    }
+  };
+  const terms = async () => [
     h("p", {}, run.ended_at ? `A follow-up starts ${agents.join(", ")} again, with these comments.` : `The run is still going, so ${agents.join(", ")} will get these as a message.`),
     comments.map((comment) => h("div.comment", {}, h("div.facts", {}, h("code.place", {}, placeOf(comment)), h("span.faint", {}, `for ${recipients(comment).join(", ")}`)), words(comment.text))),
-    ...(run.ended_at ? await followUpTerms(run.room) : []),
+    ...(run.ended_at ? await followUpTerms(run.room, details) : []),
   ];
   return actionButton(`Send ${count(comments.length, "comment")}`, { key: run.id, primary: true, confirm }, async (fields) => {
     if (run.ended_at) {
       const started = await followUp(run, { task: request(comments, recipients), agents, no_land: fields.has("no_land") });
-      for (const comment of comments) update(run, comment, null);
+      forget();
       return `Run ${started.id} has begun, with ${count(comments.length, "comment")} for ${agents.join(", ")}.`;
     }
     const warnings = [];
@@ -146,7 +170,7 @@ export function commentsButton(run) {
       if (typeof outcome !== "string") warnings.push(outcome.warning);
     }
     if (warnings.length > 0) return { warning: `${warnings.join(" ")} The comments are kept.` };
-    for (const comment of comments) update(run, comment, null);
+    forget();
     return `Sent to ${agents.join(", ")}.`;
   });
 }

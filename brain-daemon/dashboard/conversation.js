@@ -41,7 +41,7 @@ const keyed = ({ entries, start }) => entries.map((entry, index) => ({ ...entry,
  * @param {string} name
  */
 async function follow(run, agent, index, name) {
-  const request = { run: run.id, agent: agent.name, attempt: index + 1, stream: name };
+  const request = { run: run.id, agent: agent.address ?? agent.name, attempt: index + 1, stream: name };
   const stream = read.streams.get(`${index} ${name}`) ?? { request, entries: [], start: 0, unfinished: "", removed: false, isComplete: false };
   read.streams.set(`${index} ${name}`, stream);
   const hasEnded = Boolean(agent.attempts[index].ended_at ?? run.ended_at);
@@ -57,9 +57,9 @@ async function follow(run, agent, index, name) {
 
 /** @param {Entry} entry */
 function draw({ key, kind, title, text, failed, result }) {
-  if (kind === "said") return lazy("div.said", { "data-key": key }, 0, () => [h("span.text", {}, prose(text.trim()))]);
+  if (kind === "said") return lazy("div.said", { "data-key": key }, 0, () => [h("span.text", {}, prose(terminalText(text).trim()))]);
   if (kind === "output") return lazy("pre", { "data-key": key }, text.length, () => [terminalText(text)]);
-  if (kind === "error" || kind === "note") return h("p.text", { "data-key": key, class: kind === "error" ? "bad" : "faint" }, text);
+  if (kind === "error" || kind === "note") return h("p.text", { "data-key": key, class: kind === "error" ? "bad" : "faint" }, terminalText(text));
   const [input, outcome] = kind === "tool" ? [text, result] : ["", { text, failed }];
   const name = [h("span.mono", {}, title || "The result of an earlier call"), outcome?.failed && pill("failed")];
   if (!input && !outcome?.text) return h("div.tool", { "data-key": key }, h("div.summary", {}, name));
@@ -87,7 +87,7 @@ function entriesOf(run, stream, name) {
  * @param {Brain.Agent} agent
  */
 export async function conversation(run, agent) {
-  const key = `${run.id}/${agent.name}`;
+  const key = `${run.id}/${agent.address ?? agent.name}`;
   if (read.key !== key) read = { key, streams: new Map() };
   if (agent.attempts.length === 0) return empty("Not started", "What this agent says and does will appear here.");
   const attempts = agent.attempts.map(async ({ reason }, index) => {

@@ -2,8 +2,8 @@
 
 import { attempt } from "./actions.js";
 import { call } from "./api.js";
-import { beginComment, commentBox, commentsOn } from "./comments.js";
-import { h, lazy } from "./dom.js";
+import { beginComment, commentBox, isOn } from "./comments.js";
+import { h, INVISIBLE, lazy, nameOfInvisible } from "./dom.js";
 import { chunks, count, shortHash } from "./format.js";
 import { notice } from "./parts.js";
 import { redraw } from "./route.js";
@@ -18,10 +18,8 @@ import { redraw } from "./route.js";
 const CHUNK_ROWS = 40;
 const ROW_HEIGHT = 20;
 const LOADS_AT_ONCE = 3;
+const LEAST_GAP_LINES = 2000;
 const SUBMODULE = "160000";
-// Characters that would hide or reorder code if they were drawn as they are.
-// eslint-disable-next-line no-control-regex
-const INVISIBLE = /([\u0000-\u0008\u000b-\u001f\u007f-\u009f\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ufeff])/;
 
 /** @type {{run: string, files: Map<string, Loaded>}} */
 let loaded = { run: "", files: new Map() };
@@ -30,7 +28,7 @@ const lanes = Array.from({ length: LOADS_AT_ONCE }, () => Promise.resolve());
 /**
  * @param {Brain.Run} run
  * @param {Brain.ChangedFile} file
- * @param {{offset: number, whole?: boolean}} part
+ * @param {{offset: number, whole?: boolean, limit?: number}} part
  */
 const fetchLines = (run, { path, old, new: next }, part) => call("file_diff", run.room, { run: run.id, path, old, new: next, ...part });
 
@@ -76,7 +74,7 @@ async function fillGap(run, file, state, { from, to }) {
   const found = [];
   // A line's place in the whole diff is never before its number.
   for (let offset = from - 1; found.length <= to - from; ) {
-    const { lines } = await fetchLines(run, file, { offset, whole: true });
+    const { lines } = await fetchLines(run, file, { offset, whole: true, limit: Math.max(to - from + 1, LEAST_GAP_LINES) });
     if (lines.length === 0) break;
     found.push(...lines.filter((line) => line.new && line.new >= from && line.new <= to));
     offset += lines.length;
@@ -118,7 +116,7 @@ function rowsOf(lines, lastLine, isSplit) {
 /** @param {Brain.DiffLine} line */
 function code({ parts, no_newline }) {
   const spans = parts.flatMap(({ text, syntax, changed }) => {
-    const pieces = text.split(INVISIBLE).map((piece, index) => (index % 2 ? h("span.invisible", {}, piece === "\r" ? "CR" : `U+${piece.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`) : piece));
+    const pieces = text.split(INVISIBLE).map((piece, index) => (index % 2 ? h("span.invisible", {}, nameOfInvisible(piece)) : piece));
     return syntax || changed ? h(changed ? "mark" : "span", { class: syntax }, pieces) : pieces;
   });
   return h("span.code", {}, spans, no_newline && h("span.invisible", {}, "no line break at the end"));
@@ -167,7 +165,7 @@ export function fileDiff(view, file) {
   const { total, new_lines, notes } = state.diff;
   const rows = state.rows.get(isSplit) ?? rowsOf(state.lines, state.fetched < total ? 0 : new_lines, isSplit);
   state.rows.set(isSplit, rows);
-  const comments = commentsOn(run, file);
+  const comments = view.comments.filter((comment) => isOn(comment, file));
   const firstRow = rows.find((row) => Array.isArray(row));
   /** @param {Row} row */
   const commentsIn = (row) => (Array.isArray(row) ? comments.filter(({ side, number }) => row.some((line) => line?.[side] === number)) : []);

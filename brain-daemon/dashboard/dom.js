@@ -6,9 +6,12 @@
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Props */
 
 const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown", "onclose", "ontoggle", "ondragstart", "ondragover", "ondrop"];
-// Terminal colour codes, control characters, and bidirectional overrides that could reorder nearby text.
+// Characters that would hide or reorder text if they were drawn as they are.
 // eslint-disable-next-line no-control-regex
-const CONTROLS = /\u001b\[[0-?]*[ -/]*[@-~]|[\u0000-\u0008\u000b-\u001f\u202a-\u202e\u2066-\u2069]/g;
+export const INVISIBLE = /([\u0000-\u0008\u000b-\u001f\u007f-\u009f\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ufeff])/g;
+
+/** @param {string} character */
+export const nameOfInvisible = (character) => (character === "\r" ? "CR" : `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
 
 /**
  * @template {Element} E
@@ -27,7 +30,7 @@ function fill(element, classes, { class: more, ...props }, children) {
   }
   for (const child of children.flat(2)) {
     if (child instanceof Node) element.append(child);
-    else if (child || child === 0) element.append(String(child).replace(CONTROLS, ""));
+    else if (child || child === 0) element.append(String(child).replaceAll("\r\n", "\n").replace(INVISIBLE, (character) => `‹${nameOfInvisible(character)}›`));
   }
   return element;
 }

@@ -63,13 +63,18 @@ export function shortHash(commit) {
   return commit?.slice(0, 8) ?? "no commit";
 }
 
+// Colours and cursor movements, window titles and links, and the bell.
+// eslint-disable-next-line no-control-regex
+const TERMINAL_CODES = /\u001b\[[0-?]*[ -/]*[@-~]|\u001b\][^\u0007\u001b\n]*(?:\u0007|\u001b\\)|\u001b\(B|\u0007/g;
+
 /**
  * Output as a terminal would leave it, where a carriage return overwrites its line.
  * @param {string} text
  */
 export function terminalText(text) {
-  if (!text.includes("\r")) return text;
-  return text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
+  const plain = text.replace(TERMINAL_CODES, "");
+  if (!plain.includes("\r")) return plain;
+  return plain.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
 }
 
 /**

@@ -1,7 +1,7 @@
 // Renders the gate's rounds: the checks, their errors, and who was blamed and why.
 
 import { h } from "./dom.js";
-import { count, duration, headline, seconds } from "./format.js";
+import { count, duration, headline, seconds, terminalText } from "./format.js";
 import { card, prose, tone, words } from "./parts.js";
 import { href } from "./route.js";
 
@@ -68,7 +68,7 @@ export function gates(run) {
       { open: gate === lastFailed },
       h("summary.link", {}, gate.conflict ? "The files" : "The errors, and who got them"),
       gate.errors.map((error) => blamed(run, index, error)),
-      unlisted > 0 && h("p.faint", {}, `${count(unlisted, "more error")} ${gate.conflict ? "not listed." : "in the checks' logs, which are linked above."}`),
+      unlisted > 0 && h("p.faint", {}, gate.conflict ? `${count(unlisted, "more file")} conflicted. The agent's own Changes show all that it resolved.` : `${count(unlisted, "more error")} in the checks' logs, which are linked above.`),
     );
     return h("div.item.round", { "data-key": index }, summary, gate.errors.length > 0 && errors);
   });
@@ -89,7 +89,7 @@ function blamed(run, gate, { file, line, test, check, message, agents, cause, wh
   return h(
     "div.error",
     {},
-    h("div", {}, h("code.place", {}, place), h("div.bad", {}, words(message, { lines: 16, plain: true })), index >= 0 && h("a.link", { href: logOf(run, gate, index) }, "The whole log")),
+    h("div", {}, h("code.place", {}, place), h("div.bad", {}, words(terminalText(message), { lines: 16, plain: true })), index >= 0 && h("a.link", { href: logOf(run, gate, index) }, "The whole log")),
     h(
       "div.blame",
       {},

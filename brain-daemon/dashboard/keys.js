@@ -1,7 +1,8 @@
-// Keyboard shortcuts and the light/dark theme switch.
+// Keyboard shortcuts.
 
 import { ask } from "./actions.js";
 import { h } from "./dom.js";
+import { switchTheme } from "./theme.js";
 
 const SHORTCUTS = {
   "1 to 9, 0": "Go to a view",
@@ -15,15 +16,6 @@ const SHORTCUTS = {
   t: "Light or dark",
   "?": "This list",
 };
-
-document.documentElement.style.colorScheme = localStorage.getItem("theme") ?? "";
-
-export function switchTheme() {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = isDark ? "light" : "dark";
-  localStorage.setItem("theme", style.colorScheme);
-}
 
 export function showShortcuts() {
   const pairs = Object.entries(SHORTCUTS).map(([keys, meaning]) => [h("dt", {}, h("kbd", {}, keys)), h("dd", {}, meaning)]);

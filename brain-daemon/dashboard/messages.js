@@ -9,6 +9,9 @@ import { redraw } from "./route.js";
 
 /** @typedef {{label: string, channel?: string, agent?: string}} Recipient */
 
+/** As many as the daemon lists. */
+const MAX_CHANNELS = 1000;
+
 /** @type {Map<string, Recipient>} Whom the person chose on each tab. Only they change it, even if that agent leaves. */
 const chosen = new Map();
 
@@ -59,6 +62,7 @@ export async function messages(route) {
   return [
     heading("Messages"),
     tabs(route, [["all", "All"], ["direct", "Direct"], ...sorted.map((it) => /** @type {[string, string]} */ ([`#${it.channel}`, `#${it.channel} · ${it.messages}`]))]),
+    channels.length >= MAX_CHANNELS && h("p.faint", {}, `Only the ${MAX_CHANNELS.toLocaleString("en")} most recently used channels have tabs. All has every message.`),
     total > 0 ? messageList(listed, rest(items.length, total, "message")) : empty("No messages yet", "What agents post and send each other appears here."),
     form(room, tab, channel ? [ofChannel(channel)] : tab === "direct" ? agents : [...everywhere, ...agents]),
   ];

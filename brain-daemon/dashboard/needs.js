@@ -1,17 +1,17 @@
 // The first view: everything that waits for the person, in all projects, with the means to settle it.
 
 import { composer, sendDirect, sentences } from "./actions.js";
+import { waitingItems } from "./answers.js";
 import { asFailure, cached, Failure } from "./api.js";
 import { h } from "./dom.js";
 import { count, headline } from "./format.js";
-import { runButtons } from "./landing.js";
 import { notificationSwitch } from "./notifications.js";
 import { rest, shownOf } from "./paging.js";
 import { card, empty, heading, item, prose, rowLink, when, words } from "./parts.js";
 import { projectName } from "./projects.js";
 import { href } from "./route.js";
+import { runButtons } from "./run-buttons.js";
 import { runTable } from "./runs.js";
-import { waitingItems } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -71,7 +71,7 @@ function ofTournament({ text }, link) {
  */
 async function ofRun(room, id, items) {
   const [run, details] = await Promise.all([cached("show", room, { run: id }), cached("run_details", room, { run: id })]);
-  const stops = items.filter(({ kind, command }) => !command.startsWith("brainctl answer") && !(kind === "landing" && run.changed_checks));
+  const stops = items.filter(({ kind, takes_answer }) => !takes_answer && !(kind === "landing" && run.changed_checks));
   const stopped = stops.map(({ kind, text }) => {
     const title = { landing: "A landing waits", review: "The review gave no approval" }[kind] ?? (details.spent_budget ? "The budget is spent" : "The run has stopped");
     return item(kind, h("strong", {}, title), words(sentences(text)), run.hint && h("p.faint", {}, prose(run.hint)));

@@ -8,6 +8,7 @@ declare namespace Brain {
 
   interface Agent extends Spend {
     name: string;
+    address?: string;
     status: string;
     starts: number;
     files: string[];
@@ -42,7 +43,7 @@ declare namespace Brain {
   }
 
   type Question = { id: number; agent: string; text: string; answer: string | null };
-  type Waiting = { kind: string; agent: string | null; question: number | null; text: string; command: string };
+  type Waiting = { kind: string; agent: string | null; question: number | null; text: string; command: string; takes_answer: boolean };
   type Todo = Waiting & { room: string; run: string | null; task: string | null; since: string };
   type PlannedAgent = { name: string; task?: string; files?: string[]; depends_on?: string[] };
   type Pipeline = { agents?: PlannedAgent[]; phases?: { agents: PlannedAgent[] }[] };
@@ -88,10 +89,10 @@ declare namespace Brain {
     files: string[];
   }
 
-  type Action = { kind: string; agent: string | null; commit: string | null };
+  type Action = { kind: string; agent: string | null; commit: string | null; remarks: string[] };
   type Target = { folder: string; branch: string | null; tip: string | null; uncommitted: boolean; new_commits: number; pull_request: boolean };
   type Actions = { actions: Action[]; target: Target | null };
-  type Details = Actions & { task: string; dry_run: boolean; tournament: string | null; continues: string | null; followed_by: string[]; left_out: string[]; spent_budget: string | null };
+  type Details = Actions & { task: string; dry_run: boolean; tournament: string | null; continues: string | null; followed_by: string[]; left_out: string[]; spent_budget: string | null; shared: boolean; edited_plan: Pipeline | null; stops: [string, string][] };
 
   interface ChangedFile {
     path: string;
@@ -103,6 +104,7 @@ declare namespace Brain {
     new: string | null;
     added: number | null;
     removed: number | null;
+    bytes: number;
     authors: string[];
     auto_merged: boolean;
     is_test: boolean;

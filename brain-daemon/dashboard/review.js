@@ -2,18 +2,20 @@
 
 import { asFailure, cached, Failure } from "./api.js";
 import { totals } from "./changes.js";
-import { commentsButton, commentsOf } from "./comments.js";
+import { commentsButton, outdatedComments, stored } from "./comments.js";
 import { fileDiff } from "./diff.js";
 import { h, lazy } from "./dom.js";
 import { count, shortHash } from "./format.js";
+import { rest, shownOf } from "./paging.js";
 import { chips, empty, narrow, notice, pill, prose } from "./parts.js";
-import { afterDraw, redraw } from "./route.js";
+import { afterDraw, here, redraw, replaceRoute } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
-/** @typedef {{run: Brain.Run, details: Brain.Details, isSplit: boolean, mayComment: boolean}} Review */
+/** @typedef {{run: Brain.Run, details: Brain.Details, isSplit: boolean, mayComment: boolean, comments: import("./comments.js").Comment[]}} Review */
 
-/** A file with more changed lines is shown on request, as are all files past the other two limits. */
+/** A file with more changed lines or more bytes is shown on request, as are all files past the other two limits. */
 const LARGE_FILE_LINES = 500;
+const LARGE_FILE_BYTES = 512 << 10;
 const UNFOLDED_LINES = 5000;
 const UNFOLDED_FILES = 60;
 /** @type {Record<string, string>} */
@@ -33,6 +35,8 @@ const mergesShown = new Set();
 const keyOf = (run, { path }) => `${run.id} ${path}`;
 /** @param {Brain.ChangedFile} file */
 const sizeOf = ({ added, removed }) => (added ?? 0) + (removed ?? 0);
+/** @param {Brain.ChangedFile} file */
+const isLarge = (file) => sizeOf(file) > LARGE_FILE_LINES || (file.bytes > LARGE_FILE_BYTES && sizeOf(file) > 0);
 
 /**
  * @param {Brain.Run} run
@@ -49,10 +53,10 @@ export async function review(run, details, changes) {
   }
   const isSplit = localStorage.getItem("diff") === "split" && !narrow.matches;
   const mayComment = !details.tournament && (!run.ended_at || details.actions.some((action) => action.kind === "follow_up"));
-  const view = { run, details, isSplit, mayComment };
+  const view = { run, details, isSplit, mayComment, comments: stored(run) };
   let [lines, unfolded] = [0, 0];
-  const sections = files.map((file, index) => {
-    const fits = sizeOf(file) <= LARGE_FILE_LINES && lines < UNFOLDED_LINES && unfolded < UNFOLDED_FILES;
+  const sections = files.slice(0, shownOf(here())).map((file, index) => {
+    const fits = !isLarge(file) && lines < UNFOLDED_LINES && unfolded < UNFOLDED_FILES;
     if (fits) [lines, unfolded] = [lines + sizeOf(file), unfolded + 1];
     return section(view, file, index, toggled.get(keyOf(run, file)) ?? fits);
   });
@@ -62,16 +66,17 @@ export async function review(run, details, changes) {
     redraw();
   };
   const summary = [h("strong", {}, totals(files)), h("span.faint", {}, kind === "landed" && run.pull_request ? "What was pushed" : KINDS[kind], commit && [" · ", h("code", {}, shortHash(commit))])];
-  const tools = [layoutSwitch(isSplit), h("button", { type: "button", onclick: setAll(true) }, "Open all"), h("button", { type: "button", onclick: setAll(false) }, "Fold all"), mayComment && commentsButton(run)];
-  const list = lazy("nav.card.tree", { "aria-label": "Changed files" }, [run.id, files.map((file) => [file.path, file.old, file.new])], () => [tree(run, files.map((file, index) => ({ file, index, rest: file.path.split("/") })))]);
+  const tools = [layoutSwitch(isSplit), h("button", { type: "button", onclick: setAll(true) }, "Open all"), h("button", { type: "button", onclick: setAll(false) }, "Fold all"), mayComment && commentsButton(view)];
+  const list = lazy("nav.card.tree", { "aria-label": "Changed files" }, [run.id, files.map((file) => [file.path, file.old, file.new])], () => [tree(run, files.map((file, index) => ({ file, index, parts: file.path.split("/") })))]);
   return h(
     "div.stack.wide",
     { "data-key": "review" },
     remarks,
     run.changed_tests.length > 0 && notice("paused", `${count(run.changed_tests.length, "existing test")} changed`, "These were removed or skipped, or pass only as they were edited.", chips(run.changed_tests)),
     await settledConflicts(run),
+    mayComment && outdatedComments(view, files),
     h("div.toolbar", {}, h("div.facts", {}, summary), h("div.actions.end", {}, tools)),
-    h("div.review", {}, list, h("div.stack", {}, sections)),
+    h("div.review", {}, list, h("div.stack", {}, sections, sections.length < files.length && rest(sections.length, files.length, "file"))),
   );
 }
 
@@ -95,7 +100,7 @@ async function settledConflicts(run) {
     mergesShown.add(run.id);
     redraw();
   };
-  const shown = patch instanceof Failure ? patch.message : patch && patch.diff + (patch.truncated ? "\nThe rest is past 8 MiB." : "");
+  const shown = patch instanceof Failure ? patch.message : patch && patch.diff + (patch.truncated ? "\nThis stops at 8 MiB. The result for each file is below." : "");
   const title = `Brain settled conflicts in ${count(run.auto_merged.length, "file")} without an agent`;
   return h("details.card", { "data-key": "settled", ontoggle }, h("summary.summary", {}, h("strong", {}, title), h("span.faint", {}, "From the markers to the result")), h("pre.padded.text", {}, shown));
 }
@@ -107,18 +112,18 @@ function counts({ added, removed }) {
 
 /**
  * @param {Brain.Run} run
- * @param {{file: Brain.ChangedFile, index: number, rest: string[]}[]} entries Each with what remains of its path.
+ * @param {{file: Brain.ChangedFile, index: number, parts: string[]}[]} entries Each with what remains of its path.
  * @returns {Element}
  */
 function tree(run, entries) {
-  const groups = Map.groupBy(entries, ({ rest }) => (rest.length > 1 ? `${rest[0]}/` : rest[0]));
+  const groups = Map.groupBy(entries, ({ parts }) => (parts.length > 1 ? `${parts[0]}/` : parts[0]));
   const items = [...groups].map(([name, inside]) => {
     if (!name.endsWith("/")) return leaf(run, inside[0].file, inside[0].index, name);
     // A folder that holds only another folder shares its line.
-    const [{ rest: first }] = inside;
+    const [{ parts: first }] = inside;
     let depth = 1;
-    while (inside.every(({ rest }) => rest.length > depth + 1 && rest[depth] === first[depth])) depth += 1;
-    const below = inside.map((entry) => ({ ...entry, rest: entry.rest.slice(depth) }));
+    while (inside.every(({ parts }) => parts.length > depth + 1 && parts[depth] === first[depth])) depth += 1;
+    const below = inside.map((entry) => ({ ...entry, parts: entry.parts.slice(depth) }));
     return h("details", { open: true, "data-key": name }, h("summary", {}, `${first.slice(0, depth).join("/")}/`), tree(run, below));
   });
   return h("ul", {}, items.map((entry) => h("li", {}, entry)));
@@ -138,7 +143,8 @@ function leaf(run, file, index, name) {
       target?.scrollIntoView();
       target?.querySelector("button")?.focus({ preventScroll: true });
     });
-    redraw();
+    if (index < shownOf(here())) redraw();
+    else replaceRoute({ shown: String(index + 1) });
   };
   const letter = h("span.letter", { class: file.status, role: "img", "aria-label": file.status, title: file.status }, file.status[0].toUpperCase());
   return h("button", { type: "button", onclick }, letter, h("span", {}, name), counts(file));
@@ -171,9 +177,9 @@ function section(view, file, index, isOpen) {
     toggled.set(keyOf(view.run, file), !isOpen);
     redraw();
   };
-  const notes = commentsOf(view.run).filter(({ path }) => path === file.path).length;
+  const notes = view.comments.filter(({ path, text }) => text && path === file.path).length;
   const name = h("button.summary.stop", { type: "button", "aria-expanded": String(isOpen), onclick }, h("code.place", {}, file.old_path && `${file.old_path} → `, file.path));
   const header = lazy("header", {}, [file, isOpen, notes], () => [name, marks(file), notes > 0 && pill("running", count(notes, "comment")), counts(file)]);
-  const offer = sizeOf(file) > LARGE_FILE_LINES && h("div.more", {}, prose("A large change is shown on request."), h("button", { type: "button", onclick }, `Show ${count(sizeOf(file), "changed line")}`));
+  const offer = isLarge(file) && h("div.more", {}, prose("A large change is shown on request."), h("button", { type: "button", onclick }, `Show ${count(sizeOf(file), "changed line")}`));
   return h("section.card.file", { id: `file-${index}`, "data-key": file.path }, header, isOpen ? fileDiff(view, file) : offer);
 }

@@ -46,6 +46,6 @@ export async function agents({ room }) {
     return { key: id, cells };
   });
   const none = empty("Nobody is here", "Agents of live runs appear here, and so does any agent CLI of your own that has Brain's tools.", "brainctl setup claude");
-  const total = `${rows.length < present.total ? `The ${rows.length} most recent of ` : ""}${count(present.total, "agent")}, with ${count(held.length, "claim")}`;
+  const total = `${rows.length < present.total ? `The ${rows.length} most recent of ` : ""}${count(present.total, "agent")}, with ${count(held.length, "claim")}${rows.length < present.total ? ". Each run's page has all of its own." : ""}`;
   return [heading("Agents"), rows.length ? h("div.card", {}, table(["Agent", "Status", "Progress", "Claims", "Last call"], await Promise.all(rows)), h("div.more", {}, total)) : none];
 }

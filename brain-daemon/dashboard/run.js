@@ -1,6 +1,7 @@
 // The page for one run.
 
 import { sentences } from "./actions.js";
+import { answers, planList, reviews, waitingItems } from "./answers.js";
 import { asFailure, Failure } from "./api.js";
 import { forgetReview, landableCommit, reviewedChanges } from "./changes.js";
 import { checks } from "./checks.js";
@@ -8,12 +9,11 @@ import { h } from "./dom.js";
 import { cost, duration, headline, shortHash } from "./format.js";
 import { agentStatus, countRounds, gates } from "./gates.js";
 import { graph } from "./graph.js";
-import { runButtons } from "./landing.js";
 import { card, heading, notes, notice, pill, stats, tabs, when, words } from "./parts.js";
 import { review } from "./review.js";
 import { breadcrumbs, href, redraw } from "./route.js";
+import { runButtons } from "./run-buttons.js";
 import { timeline, workingClock } from "./timeline.js";
-import { answers, planList, reviews, waitingItems } from "./words.js";
 
 /** @import { Route } from "./route.js" */
 
@@ -46,7 +46,7 @@ export async function runPage(route, run, details) {
   const waiting = waitingItems(run);
   const overview = () => [
     stats({
-      "Working time": duration(workingClock(run).total),
+      "Working time": duration(workingClock(run, details).total),
       "Agents done": `${run.agents.filter((agent) => agentStatus(run, details, agent) === "done").length} of ${run.agents.length}`,
       "Gate rounds": countRounds(run.gates),
       "Files changed": files,
@@ -126,7 +126,7 @@ function tasksOf(run, details) {
     for (const agent of agents) {
       const [{ name, depends_on }, status] = [agent, agentStatus(run, details, agent)];
       const peers = depends_on.filter((other) => names.has(other)).map((other) => `agent ${other}`);
-      const link = href({ view: "runs", id: run.id, agent: name });
+      const link = href({ view: "runs", id: run.id, agent: agent.address ?? name });
       tasks.push({ id: `agent ${name}`, label: name, detail: status, status, after: peers.length ? peers : before, href: link });
     }
     const last = agents.filter(({ name }) => !agents.some(({ depends_on }) => depends_on.includes(name)));

@@ -3,10 +3,11 @@
 import { hasToken } from "./api.js";
 import { connection } from "./connection.js";
 import { h } from "./dom.js";
-import { showShortcuts, switchTheme } from "./keys.js";
+import { showShortcuts } from "./keys.js";
 import { dot, notice } from "./parts.js";
 import { projectName, projects } from "./projects.js";
 import { href } from "./route.js";
+import { switchTheme } from "./theme.js";
 
 const VIEWS = { needs: "Needs you", runs: "Runs", queue: "Queue", tournaments: "Tournaments", agents: "Agents", plans: "Plans", messages: "Messages", contracts: "Contracts", memory: "Memory", spend: "Spend" };
 const PROJECTS_SHOWN = 8;
@@ -48,6 +49,7 @@ export function sidebar(route, waiting) {
       h("span.pill", { class: connection() === "live" ? "good" : "bad" }, CONNECTIONS[connection()][0]),
       h("button.end", { type: "button", onclick: switchTheme }, "Theme"),
       h("button", { type: "button", onclick: showShortcuts }, "Keys"),
+      h("a.faint", { href: "/dashboard/licences.txt", target: "_blank" }, "Licences"),
     ),
   ];
 }

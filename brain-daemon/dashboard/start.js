@@ -1,9 +1,9 @@
 // The form that starts a run, or adds it to the queue.
 
-import { attempt, busy, clearDraft, textBox } from "./actions.js";
+import { attempt, busy, clearSent, textBox } from "./actions.js";
 import { cached, call } from "./api.js";
 import { h } from "./dom.js";
-import { missingKeys } from "./landing.js";
+import { missingKeys } from "./missing-keys.js";
 import { empty, heading, prose } from "./parts.js";
 import { projectName } from "./projects.js";
 import { href, redraw } from "./route.js";
@@ -55,10 +55,11 @@ export async function start({ room }) {
   const onsubmit = (event) => {
     event.preventDefault();
     const [form, isQueued] = [event.target, event.submitter?.getAttribute("name") === "queue"];
-    const request = requestOf(new FormData(form));
+    const fields = new FormData(form);
+    const request = requestOf(fields);
     return attempt(key, async () => {
       const { id, notes } = await call(isQueued ? "queue_add" : "run", room, request);
-      clearDraft(key, form);
+      clearSent(key, form, String(fields.get("text")));
       location.hash = href(isQueued ? { room, view: "queue" } : { room, view: "runs", id: id ?? "" });
       return isQueued ? [`Queued as ${id}.`, ...notes].join(" ") : `Started run ${id}.`;
     });

@@ -10,24 +10,27 @@ import { card, dot, rowLink } from "./parts.js";
 
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600];
 const DENSE_FROM = 12;
-/** A longer time in which nothing ran is left out. */
+/** A longer time between two attempts of an agent, in which nothing else ran, was a wait for a provider or an answer. */
 const MAX_IDLE_SECONDS = 60;
 
 /**
- * A clock that stops while the run waits for a person, so that landing it a day later adds nothing.
+ * A clock that stops while the run waits for a person or a provider, so that landing it a day later adds nothing.
  * @param {Brain.Run} run
+ * @param {Brain.Details} details
  */
-export function workingClock(run) {
+export function workingClock(run, { stops }) {
   const end = run.ended_at ?? new Date().toISOString();
-  const members = [run.planner, ...run.agents, run.reviewer];
-  const spans = [...members.flatMap((agent) => agent?.attempts ?? []), ...run.gates].map((span) => [Date.parse(span.started_at), Date.parse(span.ended_at ?? end)]);
-  /** @type {[number, number][]} */
-  const pauses = [];
-  let busyUntil = Date.parse(run.started_at);
-  for (const [from, to] of [...spans.sort(([a], [b]) => a - b), [Date.parse(end), 0]]) {
-    if (from - busyUntil > 1000 * MAX_IDLE_SECONDS) pauses.push([busyUntil, from]);
-    busyUntil = Math.max(busyUntil, to);
+  const attempts = [run.planner, ...run.agents, run.reviewer].flatMap((agent) => agent?.attempts.map((attempt) => ({ ...attempt, agent })) ?? []);
+  const others = [...run.gates, ...stops.map(([started_at, ended_at]) => ({ started_at, ended_at }))].map((span) => ({ ...span, agent: null }));
+  const spans = [...attempts, ...others].map(({ started_at, ended_at, agent }) => ({ from: Date.parse(started_at), to: Date.parse(ended_at ?? end), agent }));
+  const pauses = stops.map((times) => times.map(Date.parse));
+  const [first, ...later] = spans.sort((a, b) => a.from - b.from);
+  let last = first;
+  for (const span of later) {
+    if (span.agent && span.agent === last.agent && span.from - last.to > 1000 * MAX_IDLE_SECONDS) pauses.push([last.to, span.from]);
+    if (span.to > last.to) last = span;
   }
+  if (run.resumes_at && last) pauses.push([last.to, Date.parse(end)]);
   /** @param {number} time */
   const at = (time) => (time - Date.parse(run.started_at) - pauses.reduce((sum, [from, to]) => sum + Math.max(0, Math.min(time, to) - from), 0)) / 1000;
   return { at, total: at(Date.parse(end)), pauses };
@@ -38,7 +41,7 @@ export function workingClock(run) {
  * @param {Brain.Details} details
  */
 export function timeline(run, details) {
-  const clock = workingClock(run);
+  const clock = workingClock(run, details);
   const total = Math.max(clock.total, 1);
   /** @param {number} part */
   const percent = (part) => `${Math.min(100, Math.max(0, (100 * part) / total)).toFixed(2)}%`;
@@ -64,7 +67,7 @@ export function timeline(run, details) {
       const outcome = agent.starts === 1 && agent.files.length > 0 && `${attempt.reason} · ${agent.files.length > 4 ? count(agent.files.length, "file") : agent.files.join(", ")}`;
       return bar(attempt, kind, (attempt.ended_at ? outcome : agent.progress) || attempt.reason);
     });
-    const name = rowLink({ view: "runs", id: run.id, agent: agent.name }, agent.name);
+    const name = rowLink({ view: "runs", id: run.id, agent: agent.address ?? agent.name }, agent.name);
     const note = (status === "done" && cost(agent)) || (agent.stale ? h("span.warn", {}, "stale") : status);
     return lane(`agent ${agent.name}`, [dot(status), name], bars, note);
   });
@@ -82,7 +85,7 @@ export function timeline(run, details) {
   const idle = clock.pauses.reduce((sum, [from, to]) => sum + to - from, 0) / 1000;
   return card(
     "Timeline",
-    h("span.legend", {}, legend.map(([kind, label]) => h("span", { class: kind }, label)), idle > 0 && h("em.faint", {}, `${duration(idle)} of waiting left out`)),
+    h("span.legend", {}, legend.map(([kind, label]) => h("span", { class: kind }, label)), idle >= 1 && h("em.faint", {}, `${duration(idle)} of waiting left out`)),
     h(
       "div.timeline",
       { class: agents.length >= DENSE_FROM && "dense" },

@@ -13,12 +13,12 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files!(
-    "actions.js" "agent.js" "api.js" "base.css" "changes.js" "checks.js" "code.css" "comments.js"
-    "connection.js" "contracts.js" "conversation.js" "diff.js" "dom.js" "format.js" "gates.js" "graph.js"
-    "icon.svg" "index.html" "keys.js" "landing.js" "main.js" "memory.js" "messages.js" "needs.js"
-    "notifications.js" "paging.js" "parts.js" "plans.js" "plot.js" "projects.js" "queue.js" "review.js"
-    "room.js" "route.js" "run.js" "runs.js" "sidebar.js" "spend.js" "start.js" "timeline.js"
-    "tournaments.js" "views.css" "words.js" "work.css"
+    "actions.js" "agent.js" "answers.js" "api.js" "base.css" "changes.js" "checks.js" "code.css" "comments.js"
+    "connection.js" "contracts.js" "conversation.js" "diff.js" "dom.js" "follow-up.js" "format.js" "gates.js"
+    "graph.js" "icon.svg" "index.html" "keys.js" "landing.js" "licences.txt" "main.js" "memory.js"
+    "messages.js" "missing-keys.js" "needs.js" "notifications.js" "paging.js" "parts.js" "plans.js" "plot.js"
+    "projects.js" "queue.js" "review.js" "room.js" "route.js" "run-buttons.js" "run.js" "runs.js" "sidebar.js"
+    "spend.js" "start.js" "theme.js" "timeline.js" "tournaments.js" "views.css" "work.css"
 );
 
 pub fn routes() -> Router<Arc<App>> {
@@ -26,6 +26,7 @@ pub fn routes() -> Router<Arc<App>> {
         let media_type = match name.rsplit('.').next() {
             Some("html") => "text/html; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",
+            Some("txt") => "text/plain; charset=utf-8",
             Some("svg") => "image/svg+xml",
             _ => "text/javascript; charset=utf-8",
         };

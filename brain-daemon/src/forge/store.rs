@@ -134,13 +134,8 @@ impl Record {
 
     pub fn waiting(&self) -> Option<Waiting> {
         let problem = self.following.problem.as_ref().filter(|_| self.is_followed())?;
-        Some(Waiting {
-            kind: WaitingKind::Paused,
-            agent: None,
-            question: None,
-            text: format!("pull request #{}: {}", self.number, problem.text),
-            command: problem.command.clone(),
-        })
+        let text = format!("pull request #{}: {}", self.number, problem.text);
+        Some(Waiting::new(WaitingKind::Paused, text, problem.command.clone()))
     }
 }
 

@@ -69,11 +69,13 @@ pub fn task(view: &View, id: &RunId) -> Result<Task> {
     Ok(Task { run, follow_up, spent, pull_request })
 }
 
-/// Nothing shows that it landed, so it counts as failed.
 fn unreadable(view: &View, id: &RunId) -> Task {
-    let mut run = Run { id: id.clone(), ended_at: Some(view.now), ..Run::default() };
-    run.end(brain_proto::ops::RunStatus::Failed, None);
-    Task { run, follow_up: None, spent: Usage::default(), pull_request: None }
+    Task {
+        run: runs::store::unreadable(view, id),
+        follow_up: None,
+        spent: Usage::default(),
+        pull_request: None,
+    }
 }
 
 pub fn rooms_with_waiting_tasks(view: &View) -> Result<Vec<Room>> {

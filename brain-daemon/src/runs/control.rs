@@ -106,6 +106,7 @@ pub async fn reopen_run(
             pull_request::control::aim(&app, &mut run, &context.client_env).await?;
         }
         run.record_users_settings(user_settings::in_shared_folder(&run).await);
+        run.stops.extend(run.ended_at.map(|ended_at| (ended_at, Timestamp::now())));
         reopen::reopen(&mut run);
         ignore_list.save().await?;
         environment::keep(&context.folder, &context.client_env)?;
@@ -315,10 +316,9 @@ impl Task for LandRun {
             }
             let aim = move |run: &mut Run| {
                 if let Some(reviewed) = &reviewed {
-                    let work = run.result.as_ref().filter(|_| !run.is_salvaged()).unwrap_or(&run.head);
-                    super::reviewed::refuse_moved_work(Some(work), reviewed)?;
+                    super::reviewed::refuse_moved_work(Some(super::reviewed::own_work(run)), reviewed)?;
                 }
-                run.lands_only_reviewed = reviewed.is_some();
+                run.reviewed = reviewed;
                 run.onto = onto;
                 aim_to_land(run, passing)
             };

@@ -13,7 +13,7 @@ mod logs;
 mod mail;
 pub mod notify;
 pub mod own_changes;
-mod plan_file;
+pub mod plan_file;
 mod progress;
 pub mod pull_request;
 mod questions;

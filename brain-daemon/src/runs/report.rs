@@ -164,6 +164,7 @@ fn agent(run: &Run, index: usize, presence: Option<Presence>, now: Timestamp) ->
     let spent = member.usage_finished + member.usage_current;
     AgentReport {
         name: member.name.clone(),
+        address: (run.member_named(&member.name).ok() != Some(index)).then(|| member.name_with_phase()),
         status,
         starts: member.attempts.len(),
         files: member.files.iter().cloned().collect(),

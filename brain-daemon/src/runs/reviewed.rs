@@ -8,15 +8,14 @@ use brain_proto::{Error, Result};
 
 /// The commit that holds a run's work, with whatever a person has added to its branch since it ended.
 pub async fn work_of(git: &Git, run: &Run) -> Result<CommitId> {
-    let Some(result) = &run.result else { return Ok(run.head.clone()) };
-    let is_open = run.has_ended() && run.landing.is_none();
+    let is_open = run.result.is_some() && run.has_ended() && run.landing.is_none();
     let tip = if is_open { git.resolve(&format!("refs/heads/{}", run.branch())).await? } else { None };
-    Ok(match tip {
-        Some(tip) if tip != *result => tip,
-        // The branch keeps the work that was left out.
-        _ if run.is_salvaged() => run.head.clone(),
-        _ => result.clone(),
-    })
+    Ok(tip.filter(|tip| Some(tip) != run.result.as_ref()).unwrap_or_else(|| own_work(run).clone()))
+}
+
+/// The commit that the run knows as its work. After `land --passing`, its branch also has what was left out.
+pub fn own_work(run: &Run) -> &CommitId {
+    run.result.as_ref().filter(|_| !run.is_salvaged()).unwrap_or(&run.head)
 }
 
 pub async fn place(git: &Git, origin: &SourceCheckout) -> Result<LandingPlace> {

@@ -158,6 +158,14 @@ pub fn load(view: &View, id: &RunId) -> Result<Run> {
     Ok(run)
 }
 
+/// Stands for a run whose state cannot be loaded. Nothing shows that it landed, so it counts as failed.
+pub fn unreadable(view: &View, id: &RunId) -> Run {
+    let task = "Its record is damaged; `brainctl show` says how".into();
+    let mut run = Run { id: id.clone(), task, ended_at: Some(view.now), ..Run::default() };
+    run.end(RunStatus::Failed, None);
+    run
+}
+
 fn load_progress(view: &View, run: &mut Run) -> Result<()> {
     let sql =
         "SELECT member, attempt, note, tokens, cost_usd, unpriced_tokens FROM run_progress WHERE run = ?";

@@ -56,7 +56,7 @@ fn of_tournaments(view: &View) -> Result<Vec<TodoItem>> {
         run: Some(summary.id),
         task: Some(summary.task),
         since: summary.created_at,
-        waiting: Waiting { kind: WaitingKind::Tournament, agent: None, question: None, text, command },
+        waiting: Waiting::new(WaitingKind::Tournament, text, command),
     };
     Ok(tournaments::report::waiting_for_person(view)?.into_iter().map(item).collect())
 }
@@ -73,7 +73,7 @@ fn of_messages(view: &View) -> Result<Vec<TodoItem>> {
             run: Some(run).filter(|run| !run.is_empty()),
             task: None,
             since: message.created_at,
-            waiting: Waiting { kind: WaitingKind::Message, agent, question: None, text, command },
+            waiting: Waiting { agent, ..Waiting::new(WaitingKind::Message, text, command) },
         }
     };
     Ok(user_messages::awaiting_reply(view)?.into_iter().map(item).collect())

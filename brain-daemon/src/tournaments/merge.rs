@@ -20,6 +20,7 @@ pub async fn merge(context: &RunContext, tournament: &Tournament) -> Result<()> 
         task: tournament.task.clone(),
         checks_accepted: false,
         follows_branch: false,
+        reviewed: tournament.reviewed.clone(),
     };
     let landed = landing::land(context, &tournament.target, &change).await;
     let verified = landed.found.verified.unwrap_or(work.verified);

@@ -79,7 +79,9 @@ impl Task for HubMerge {
         ask(app, (&caller, Some(id), self.env), WAIT_SECONDS, move |tournament, _| {
             tournament.merge(self.agent.as_deref())?;
             let chosen = tournament.chosen_commit().map(|commit| commit.as_str());
-            self.reviewed.map_or(Ok(()), |seen| reviewed::refuse_moved_work(chosen, &seen))
+            self.reviewed.as_ref().map_or(Ok(()), |seen| reviewed::refuse_moved_work(chosen, seen))?;
+            tournament.reviewed = self.reviewed;
+            Ok(())
         })
         .await
     }

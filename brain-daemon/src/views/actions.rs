@@ -4,9 +4,11 @@
 use super::repository;
 use crate::app::App;
 use crate::handler::{Caller, Task};
+use crate::runs::effects::landing;
 use crate::runs::state::{Goal, Run, budget, waiting};
-use crate::runs::{self, control, pull_request, reviewed};
+use crate::runs::{self, control, plan_file, pull_request, reviewed};
 use crate::tournaments;
+use brain_git::{Ignores, short_branch};
 use brain_proto::Result;
 use brain_proto::ops::{
     Action, ActionKind, Actions, HubActions, HubStage, RunDetails, RunStatus, ShowRunDetails, Waiting,
@@ -15,7 +17,7 @@ use brain_proto::ops::{
 use std::sync::Arc;
 
 fn plain(kind: ActionKind) -> Action {
-    Action { kind, agent: None, commit: None }
+    Action { kind, agent: None, commit: None, remarks: Vec::new() }
 }
 
 impl Task for ShowRunDetails {
@@ -31,19 +33,31 @@ impl Task for ShowRunDetails {
 
         let mut actions = Actions::default();
         if run.tournament.is_none() {
-            actions.actions = other_actions(&run, may_reopen).into_iter().map(plain).collect();
+            let with_remarks = |kind| Action { remarks: remarks(&run, kind, false), ..plain(kind) };
+            actions.actions = other_actions(&run, may_reopen).into_iter().map(with_remarks).collect();
         }
-        // Once it is pushed, `resume` follows its pull request again, and `cancel` stops that.
+        // Once it is pushed, `resume` follows its pull request again.
         if let Some(record) = pull_request::record_once_pushed(app, &run).await? {
             actions.actions.retain(|action| action.kind == ActionKind::FollowUp);
-            actions.actions.extend(record.waiting().map(|_| plain(ActionKind::Resume)));
+            let can_resume = record.waiting().is_some() || (record.is_open() && !record.is_followed());
+            actions.actions.extend(can_resume.then(|| plain(ActionKind::Resume)));
+            actions.actions.extend(record.is_followed().then(|| plain(ActionKind::StopFollowing)));
         }
         if let Some(kind) = way_to_land(&run).filter(|_| may_reopen) {
             let git = repository(app, &run.id, &run.origin).await?;
             let commit = reviewed::work_of(&git, &run).await?;
             if run.has_changes() || run.settings.shared || commit != run.head {
-                actions.target = Some(reviewed::place_of_run(&git, &run, None).await?);
-                actions.actions.push(Action { commit: Some(commit.into()), ..plain(kind) });
+                let mut place = reviewed::place_of_run(&git, &run, None).await?;
+                let mut remarks = remarks(&run, kind, commit != *reviewed::own_work(&run));
+                let ignores = Ignores(app.paths.run(&run.id).join("ignore"));
+                if place.uncommitted && landing::target_for_commits(&git, &ignores, &run).await?.is_some() {
+                    place.uncommitted = false;
+                    remarks.push(
+                        "If it does not pass without your untracked files, it arrives uncommitted.".into(),
+                    );
+                }
+                actions.target = Some(place);
+                actions.actions.push(Action { commit: Some(commit.into()), remarks, ..plain(kind) });
             }
         }
         let spent_budget = run.settings.budget.filter(|limit| budget::is_spent(*limit, run.spent()));
@@ -53,6 +67,10 @@ impl Task for ShowRunDetails {
             continues: run.continues.as_ref().map(ToString::to_string),
             followed_by: followers.map(|(id, ..)| id).collect(),
             spent_budget: spent_budget.map(|limit| limit.to_string()),
+            shared: run.settings.shared,
+            // Approving reports what is wrong with a file that cannot be read.
+            edited_plan: plan_file::edited(app, &run, "yes", None).await.unwrap_or_default(),
+            stops: run.stops,
             left_out: run.left_out,
             tournament: run.tournament,
             task: run.task,
@@ -80,6 +98,32 @@ fn other_actions(run: &Run, may_reopen: bool) -> Vec<ActionKind> {
         ),
     ];
     possible.into_iter().filter(|(_, is_possible)| *is_possible).map(|(kind, _)| kind).collect()
+}
+
+/// `has_additions` is whether someone has committed to the run's branch since it ended.
+fn remarks(run: &Run, kind: ActionKind, has_additions: bool) -> Vec<String> {
+    let branch = run.branch();
+    let remark = match kind {
+        ActionKind::AcceptChecks if waiting::can_land_as_is(run) => {
+            "It is also unfinished or not approved, and this overrules that.".to_owned()
+        }
+        ActionKind::LandPassing if (has_additions || run.edited_by_hand) && run.batch.is_some() => {
+            format!(
+                "The commits that were added to `{branch}` are left out. Resume checks them with the rest."
+            )
+        }
+        ActionKind::Resume if run.settings.shared => return Vec::new(),
+        ActionKind::Resume if run.goal == Goal::Keep => format!("The result stays on `{branch}`."),
+        ActionKind::Resume if run.goal == Goal::Land => {
+            let end = match (&run.pull_request, run.target().origin.branch) {
+                (Some(target), _) => format!("is pushed, for a pull request into `{}`", target.base),
+                (None, onto) => format!("lands on `{}`", onto.as_deref().map_or("HEAD", short_branch)),
+            };
+            format!("If it passes, it {end} without asking again, with any commits added to `{branch}`.")
+        }
+        _ => return Vec::new(),
+    };
+    vec![remark]
 }
 
 fn way_to_land(run: &Run) -> Option<ActionKind> {
@@ -112,11 +156,8 @@ impl Task for HubActions {
                 let mut trial = tournament.clone();
                 if trial.merge(Some(&entry.agent)).is_ok() {
                     let commit = trial.chosen_commit().map(ToString::to_string);
-                    actions.actions.push(Action {
-                        kind: ActionKind::Merge,
-                        agent: Some(entry.agent.clone()),
-                        commit,
-                    });
+                    let agent = Some(entry.agent.clone());
+                    actions.actions.push(Action { agent, commit, ..plain(ActionKind::Merge) });
                 }
             }
         }

@@ -17,11 +17,13 @@ struct Range {
     from: String,
     to: String,
     notes: Vec<String>,
+    /// Other runs whose agents wrote some of it.
+    earlier: Vec<Run>,
 }
 
 impl Range {
     fn new(kind: ChangesKind, from: &str, to: &str) -> Range {
-        Range { kind, from: from.into(), to: to.into(), notes: Vec::new() }
+        Range { kind, from: from.into(), to: to.into(), notes: Vec::new(), earlier: Vec::new() }
     }
 }
 
@@ -38,7 +40,7 @@ impl Task for ListChanges {
             });
         }
         let git = repository(app, &run.id, &run.origin).await?;
-        let Range { kind, from, to, notes } = match (entry(app, &run).await?, agent) {
+        let Range { kind, from, to, notes, earlier } = match (entry(app, &run).await?, agent) {
             (Some(entry), _) => entry,
             (None, Some(index)) => {
                 let (from, to) = own_changes::of(&git, &run, &run.members[index]).await?;
@@ -49,7 +51,13 @@ impl Task for ListChanges {
         let listing = git.entries(["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", &from, &to]).await?;
         let mut files =
             parse(&listing).ok_or_else(|| Error::internal("git's list of changes is unreadable"))?;
-        annotate(&mut files, &run, kind);
+        annotate(&mut files, &run, &earlier, kind);
+        let objects: Vec<&String> = files.iter().flat_map(|file| file.old.iter().chain(&file.new)).collect();
+        let sizes = git.sizes(&objects).await?;
+        for file in &mut files {
+            let versions = file.old.iter().chain(&file.new);
+            file.bytes = versions.filter_map(|id| sizes.get(id).copied()).max().unwrap_or(0);
+        }
         let commit = (!matches!(kind, ChangesKind::Agent | ChangesKind::SoFar)).then_some(to);
         Ok(Changes { kind, commit, files, notes })
     }
@@ -60,9 +68,15 @@ async fn entry(app: &App, run: &Run) -> Result<Option<Range>> {
     let Some(id) = &run.tournament else { return Ok(None) };
     let tournament = tournaments::load(app, id).await?;
     let attempt = tournament.attempts.iter().find(|attempt| tournament.run_of(attempt) == run.id);
+    let mut earlier = Vec::new();
+    let before = tournament.rounds.iter().take(attempt.map_or(0, |attempt| attempt.round));
+    for winner in before.filter_map(|round| tournament.attempts.get(round.winner?)) {
+        earlier.push(runs::load(app, &tournament.run_of(winner)).await?);
+    }
     Ok(attempt.and_then(|attempt| {
         let work = attempt.work.as_ref()?;
         let mut range = Range::new(ChangesKind::Entry, &tournament.target.origin.base, work.commit.as_ref()?);
+        range.earlier = earlier;
         if attempt.round > 0 {
             range.notes.push("This includes what the winners of the earlier rounds changed.".into());
         }
@@ -152,6 +166,7 @@ fn parse(listing: &[String]) -> Option<Vec<ChangedFile>> {
             new: present(new),
             added: None,
             removed: None,
+            bytes: 0,
             authors: Vec::new(),
             auto_merged: false,
             is_test: false,
@@ -169,10 +184,11 @@ fn parse(listing: &[String]) -> Option<Vec<ChangedFile>> {
     Some(files)
 }
 
-fn annotate(files: &mut [ChangedFile], run: &Run, kind: ChangesKind) {
+fn annotate(files: &mut [ChangedFile], run: &Run, earlier: &[Run], kind: ChangesKind) {
     let is_taken = |name: &String| kind == ChangesKind::Agent || !run.left_out.contains(name);
     let mut authors: BTreeMap<&String, BTreeSet<&String>> = BTreeMap::new();
-    for member in run.members.iter().filter(|member| !member.read_only && is_taken(&member.name)) {
+    let members = earlier.iter().chain([run]).flat_map(|run| &run.members);
+    for member in members.filter(|member| !member.read_only && is_taken(&member.name)) {
         for path in member.all_files() {
             authors.entry(path).or_default().insert(&member.name);
         }

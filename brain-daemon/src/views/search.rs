@@ -67,8 +67,8 @@ impl Read for SearchRuns {
         }
         let rows = limits::rows(self.limit, DEFAULT_ROWS).min(MAX_RUNS) as usize;
         let page = found.iter().skip(self.offset.unwrap_or(0) as usize);
-        // One damaged row must not hide the others; `show` says what is wrong with it.
-        let loaded = page.filter_map(|(id, _)| runs::store::load(view, id).ok()).take(rows);
+        let load = |id| runs::store::load(view, id).unwrap_or_else(|_| runs::store::unreadable(view, id));
+        let loaded = page.take(rows).map(|(id, _)| load(id));
         Ok(Found { items: loaded.map(|run| report::summary(&run)).collect(), total: found.len() })
     }
 }

@@ -43,6 +43,9 @@ scenes! {
         settled_conflicts_and_changed_tests_are_marked
         ten_thousand_lines_scroll_quickly
         a_later_winner_is_shown_from_the_base
+        a_landing_is_refused_if_another_moves_its_target_first
+        a_dialog_names_all_that_its_button_does
+        comments_reach_a_live_agent_and_outlast_a_change_of_their_file
     }
     logs {
         a_failed_check_opens_at_its_error_and_is_searched
@@ -50,6 +53,7 @@ scenes! {
     }
     work {
         everything_that_waits_is_settled_from_the_first_view
+        an_edited_plan_is_approved_and_namesakes_have_their_own_logs
         work_is_started_queued_reordered_and_paused
     }
     tournaments {

@@ -86,6 +86,18 @@ impl Git {
         Ok(self.command(["cat-file", "blob", id]).checked().await?.stdout)
     }
 
+    /// The size of each of these objects that the repository has.
+    pub async fn sizes(&self, ids: &[&String]) -> Result<std::collections::HashMap<String, u64>> {
+        let wanted: String = ids.iter().map(|id| format!("{id}\n")).collect();
+        let listed = self
+            .command(["cat-file", "--batch-check=%(objectname) %(objectsize)"])
+            .input(wanted)
+            .text()
+            .await?;
+        let pairs = listed.lines().filter_map(|line| line.split_once(' '));
+        Ok(pairs.filter_map(|(id, size)| Some((id.to_owned(), size.parse().ok()?))).collect())
+    }
+
     /// The id that the file at `path` would get in a commit, if it can be read.
     pub async fn hash_file(&self, path: &str) -> Result<Option<ObjectId>> {
         let hashed = self.command(["hash-object", "--", path]).output().await?;

@@ -195,6 +195,12 @@ impl Salvage {
             "Only the part that passes was taken. Left out: {}.",
             text::list(&self.left_out, 20)
         ));
+        if run.edited_by_hand && run.batch.is_some() {
+            run.note(format!(
+                "The commits that were added to {} were left out too, since they build on all the work.",
+                run.branch()
+            ));
+        }
         self.notes.iter().for_each(|note| run.note(note));
         run.weakening = self.weakening;
         run.test_evidence = self.test_evidence;

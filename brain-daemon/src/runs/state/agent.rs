@@ -229,6 +229,11 @@ pub struct RepairResult {
 }
 
 impl RunAgent {
+    /// Such as `api@2`. It tells apart agents of different phases that share a name.
+    pub fn name_with_phase(&self) -> String {
+        format!("{}@{}", self.name, self.phase + 1)
+    }
+
     pub fn new(name: &str, task: &str, runner: Runner) -> RunAgent {
         RunAgent {
             id: uuid::Uuid::new_v4().to_string().into(),

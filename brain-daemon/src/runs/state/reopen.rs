@@ -32,7 +32,7 @@ pub fn adopt_edits(run: &mut Run, tip: &CommitId) {
 /// Gives the gate its full number of rounds again, and lets agents start.
 pub fn renew_rounds(run: &mut Run) {
     run.lands_as_is = false;
-    run.lands_only_reviewed = false;
+    run.reviewed = None;
     waiting::release_others(run);
     if run.stage == RunStage::Salvaging {
         run.stage = RunStage::Working;

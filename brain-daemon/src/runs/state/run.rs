@@ -117,8 +117,8 @@ pub struct Run {
     pub sent_back: Option<super::send_back::SentBack>,
     /// The user has asked to `land`, so no task or repair starts, and no agent or review holds it up.
     pub lands_as_is: bool,
-    /// The user asked to land a commit that they had reviewed, so no agent may change it on the way.
-    pub lands_only_reviewed: bool,
+    /// What the user had seen when they asked to land. It lands only there, and no agent may change it on the way.
+    pub reviewed: Option<brain_proto::ops::Reviewed>,
     /// The agents whose work `land --passing` did not take.
     pub left_out: Vec<String>,
     /// It ended only because of questions, unfinished work or a review.
@@ -129,6 +129,8 @@ pub struct Run {
     /// Set as soon as the outcome is known, before the agents have been stopped.
     pub ending: Option<Ending>,
     pub ended_at: Option<Timestamp>,
+    /// Each time that it ended and was reopened, from when until when.
+    pub stops: Vec<(Timestamp, Timestamp)>,
     /// It ended because of a key, credit or a model, as any run with the same runner would.
     pub has_account_problem: bool,
     /// It ended with work that may be in its worktrees but not on its branch.
@@ -428,7 +430,8 @@ impl Run {
         let named = self.members.iter().enumerate().filter(|(_, member)| member.name == name);
         let latest =
             named.max_by_key(|(index, member)| (!member.attempts.is_empty(), *index)).map(|(index, _)| index);
-        latest.or_else(|| self.members.iter().position(|member| member.key == name)).ok_or_else(|| {
+        let is_meant = |member: &RunAgent| member.key == name || member.name_with_phase() == name;
+        latest.or_else(|| self.members.iter().position(is_meant)).ok_or_else(|| {
             let names = text::list(self.members.iter().map(|member| &member.name), 20);
             Error::not_found(format!("run {} has no agent `{}`", self.id, text::clip(name, 80)))
                 .hint(format!("Its agents are: {names}."))

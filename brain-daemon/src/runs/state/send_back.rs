@@ -78,7 +78,7 @@ pub fn is_out_of_rounds(run: &Run) -> bool {
 
 /// The part that `land --passing` chose is no agent's work as it stands.
 pub fn is_possible(run: &Run) -> bool {
-    !run.lands_only_reviewed && !run.is_salvaged() && !is_out_of_rounds(run) && !run.authors().is_empty()
+    run.reviewed.is_none() && !run.is_salvaged() && !is_out_of_rounds(run) && !run.authors().is_empty()
 }
 
 pub fn record(run: &mut Run, work: SendBack) {

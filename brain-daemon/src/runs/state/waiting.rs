@@ -129,7 +129,7 @@ pub fn list(run: &Run) -> Vec<Waiting> {
     }
     if let Some(held) = run.held() {
         let (text, command) = (held.why.clone(), held.command.clone());
-        return vec![Waiting { kind: WaitingKind::Paused, agent: None, question: None, text, command }];
+        return vec![Waiting::new(WaitingKind::Paused, text, command)];
     }
     // The user has overruled these, and only the landing remains.
     let is_overruled = run.lands_as_is && run.status() == RunStatus::Passed;
@@ -145,7 +145,7 @@ pub fn list(run: &Run) -> Vec<Waiting> {
             _ if is_spent => (WaitingKind::Paused, format!("brainctl resume {} --budget AMOUNT", run.id)),
             _ => (WaitingKind::Paused, format!("brainctl resume {}", run.id)),
         };
-        items.push(Waiting { kind, agent: None, question: None, text: error.message.clone(), command });
+        items.push(Waiting::new(kind, error.message.clone(), command));
     }
     items
 }
@@ -168,6 +168,7 @@ fn for_agents_and_review(run: &Run) -> Vec<Waiting> {
             question: Some(question.id),
             text: question.text.clone(),
             command: answer(if is_plan { "yes" } else { "\"TEXT\"" }, format!(" --question {}", question.id)),
+            takes_answer: true,
         }
     };
     let of_agent = |member: &&RunAgent| {
@@ -190,6 +191,7 @@ fn for_agents_and_review(run: &Run) -> Vec<Waiting> {
                 "\"TEXT\"",
                 format!(" --agent {}", shlex::try_quote(&member.name).unwrap_or_default()),
             ),
+            takes_answer: true,
         }
     };
     let of_review = review::objection(run).map(|review| of_review(run, review));
@@ -207,7 +209,8 @@ fn of_review(run: &Run, review: &ReviewReport) -> Waiting {
             (text, format!("brainctl answer {} \"TEXT\"", run.id))
         }
     };
-    Waiting { kind: WaitingKind::Review, agent: None, question: None, text, command }
+    let takes_answer = review.failure.is_none() && !review.findings.is_empty();
+    Waiting { takes_answer, ..Waiting::new(WaitingKind::Review, text, command) }
 }
 
 fn headline(run: &Run, item: &Waiting) -> String {

@@ -58,6 +58,8 @@ pub struct Tournament {
     pub judges: usize,
     /// The attempt that is being merged, or was.
     pub chosen: Option<usize>,
+    /// What the user had seen when they chose it.
+    pub reviewed: Option<brain_proto::ops::Reviewed>,
     /// Set once the chosen attempt has landed.
     pub landing: Option<Landing>,
     /// Whether the tree that landed is verified.

@@ -207,6 +207,7 @@ impl Tournament {
             }
             HubStage::Baseline | HubStage::Ready => (HubProblem::Refused, HubStage::Closed),
             HubStage::Merging => {
+                self.reviewed = None;
                 let (name, branch) = (self.chosen.take().map(|chosen| &self.attempts[chosen]))
                     .map(|attempt| (attempt.name(), self.branch_of(attempt)))
                     .unwrap_or_default();

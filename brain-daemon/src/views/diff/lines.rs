@@ -39,13 +39,11 @@ impl<'a> Side<'a> {
         found.map(|word| bytes.start + word.start()..bytes.start + word.end()).collect()
     }
 
-    fn parts(&self, index: usize) -> Vec<LinePart> {
+    fn parts(&self, index: usize, shows_return: bool) -> Vec<LinePart> {
         let bytes = self.bytes(index..index + 1);
         let line = &self.text[bytes.clone()];
-        let mut line = line.strip_suffix('\n').unwrap_or(line);
-        if line.ends_with('\r') && !self.changed[bytes.start + line.len() - 1] {
-            line = &line[..line.len() - 1];
-        }
+        let hidden = line.strip_suffix("\r\n").filter(|_| !shows_return);
+        let line = hidden.or(line.strip_suffix('\n')).unwrap_or(line);
         let mut parts: Vec<LinePart> = Vec::new();
         for (offset, character) in line.char_indices() {
             let (syntax, changed) = (self.syntax[bytes.start + offset], self.changed[bytes.start + offset]);
@@ -62,11 +60,16 @@ pub struct Comparison<'a> {
     old: Side<'a>,
     new: Side<'a>,
     rows: Vec<Row>,
+    /// Every line of both texts ends with CRLF, so a carriage return is no news.
+    is_all_crlf: bool,
 }
 
 impl<'a> Comparison<'a> {
     /// `colour` gives the syntax of each byte of a text.
     pub fn new(old: &'a str, new: &'a str, colour: impl Fn(&str) -> Vec<Option<Syntax>>) -> Comparison<'a> {
+        let is_crlf =
+            |text: &str| text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count();
+        let is_all_crlf = is_crlf(old) && is_crlf(new);
         let input = intern(old.split_inclusive('\n'), new.split_inclusive('\n'));
         // Git's own algorithm, so that the lines agree with its counts.
         let mut diff = Diff::compute(Algorithm::Myers, &input);
@@ -90,7 +93,7 @@ impl<'a> Comparison<'a> {
             }
         }
         rows.extend(unchanged(next, input.before.len()));
-        Comparison { old, new, rows }
+        Comparison { old, new, rows, is_all_crlf }
     }
 
     /// Every line if `whole`, else the changed ones and those around them.
@@ -108,7 +111,7 @@ impl<'a> Comparison<'a> {
         DiffLine {
             old: number(old),
             new: number(new),
-            parts: side.parts(index),
+            parts: side.parts(index, !self.is_all_crlf && (old.is_none() || new.is_none())),
             no_newline: !side.text[side.bytes(index..index + 1)].ends_with('\n'),
         }
     }

@@ -14,6 +14,7 @@ use brain_support::blocking;
 use std::sync::Arc;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_FILE_LINES: usize = 500_000;
 const MAX_COLOURED_BYTES: usize = 1 << 20;
 const PAGE_LINES: usize = 20_000;
 /// Git looks this far for the zero byte that makes a file binary.
@@ -70,6 +71,10 @@ fn compare(request: &DiffFile, old: &[u8], new: &[u8]) -> FileDiff {
         let note = format!("A binary file, of {} bytes before and {} after.", old.len(), new.len());
         return FileDiff { notes: vec![note], ..FileDiff::default() };
     };
+    if [&old_text, &new_text].iter().any(|text| text.lines().nth(MAX_FILE_LINES).is_some()) {
+        let note = format!("It has over {MAX_FILE_LINES} lines, and is not compared. `git diff` shows it.");
+        return FileDiff { notes: vec![note], ..FileDiff::default() };
+    }
     let mut notes = Vec::from_iter(old_note.map(|note| format!("The old version {note}.")));
     notes.extend(new_note.map(|note| format!("The new version {note}.")));
     let is_coloured = old_text.len().max(new_text.len()) <= MAX_COLOURED_BYTES;
@@ -80,7 +85,8 @@ fn compare(request: &DiffFile, old: &[u8], new: &[u8]) -> FileDiff {
         |text: &str| if is_coloured { syntax::of(&request.path, text) } else { vec![None; text.len()] };
     let comparison = lines::Comparison::new(&old_text, &new_text, colour);
     let rows = comparison.rows(request.whole);
-    let page = rows.iter().skip(request.offset.unwrap_or(0) as usize).take(PAGE_LINES);
+    let limit = request.limit.map_or(PAGE_LINES, |limit| PAGE_LINES.min(limit as usize));
+    let page = rows.iter().skip(request.offset.unwrap_or(0) as usize).take(limit);
     FileDiff {
         lines: page.map(|row| comparison.line(*row)).collect(),
         total: rows.len(),
@@ -127,6 +133,9 @@ mod tests {
     #[test]
     fn a_line_ending_shows_only_where_it_changed() {
         assert_eq!(shown(&diff("a", b"a\r\nb c\r\n", b"a\r\nb c\n")), ["1 1 a", "2 0 b c[\r]", "0 2 b c"]);
+        assert_eq!(shown(&diff("a", b"a\r\nb\r\n", b"a\r\nc\r\n")), ["1 1 a", "2 0 b", "0 2 c"]);
+        assert_eq!(shown(&diff("a", b"", b"a\r\n")), ["0 1 a\r"]);
+        assert_eq!(shown(&diff("a", b"a\n", b"b\r\n")), ["1 0 a", "0 1 b\r"]);
         assert_eq!(shown(&diff("a", b"b c\n", "\u{feff}b c\n".as_bytes())), ["1 0 b c", "0 1 [\u{feff}]b c"]);
     }
 
@@ -136,6 +145,7 @@ mod tests {
         assert_eq!((shown(&utf16), utf16.notes.len()), (vec!["1 0 a".to_owned(), "0 1 b".into()], 2));
         assert_eq!(shown(&diff("a", b"\xe9\n", b"\xe8\n")), ["1 0 é", "0 1 è"]);
         assert!(diff("a", b"", b"\x89PNG\0").notes[0].contains("binary"));
+        assert!(diff("a", b"", &vec![b'\n'; MAX_FILE_LINES + 1]).notes[0].contains("not compared"));
     }
 
     #[test]

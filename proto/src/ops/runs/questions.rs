@@ -94,6 +94,16 @@ pub struct Waiting {
     pub text: String,
     /// The command that settles it. A word in capitals is for the person to fill in.
     pub command: String,
+    /// Whether that command is `answer`.
+    #[serde(default)]
+    pub takes_answer: bool,
+}
+
+impl Waiting {
+    /// One that is about no single agent, and that a command other than `answer` settles.
+    pub fn new(kind: WaitingKind, text: String, command: String) -> Waiting {
+        Waiting { kind, agent: None, question: None, text, command, takes_answer: false }
+    }
 }
 
 /// List everything that waits for you, in all projects, with the command that settles it.

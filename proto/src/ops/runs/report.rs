@@ -155,6 +155,9 @@ impl RunReport {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AgentReport {
     pub name: String,
+    /// How to name it to `logs` and `diff`, where its name means an agent of another phase.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
     pub status: MemberStatus,
     pub starts: usize,
     pub files: Vec<String>,

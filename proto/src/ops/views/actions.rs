@@ -1,6 +1,7 @@
 //! What a person can do with a run or a tournament, and with which runners work can start.
 
-use crate::word_enum;
+use crate::ops::Pipeline;
+use crate::{Timestamp, word_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,12 @@ pub struct RunDetails {
     pub left_out: Vec<String>,
     /// Its budget, if that is spent. `resume` then needs a higher one.
     pub spent_budget: Option<String>,
+    /// Its agents work in the checkout itself, as those of a follow-up would.
+    pub shared: bool,
+    /// The plan that waits for approval, if the user has edited its file.
+    pub edited_plan: Option<Pipeline>,
+    /// Each time that it ended and was reopened, from when until when.
+    pub stops: Vec<(Timestamp, Timestamp)>,
     #[serde(flatten)]
     pub actions: Actions,
 }
@@ -47,6 +54,8 @@ word_enum! {
         Cancel = "cancel",
         /// `cancel` for a run that has ended: it leaves `todo`, and nothing else changes.
         Dismiss = "dismiss",
+        /// `cancel` for a run that is pushed: its pull request stays open.
+        StopFollowing = "stop_following",
         Resume = "resume",
         Land = "land",
         /// `land`, for work that is unfinished or not approved.
@@ -68,6 +77,8 @@ pub struct Action {
     pub agent: Option<String>,
     /// The work that it would land.
     pub commit: Option<String>,
+    /// What else it does, which a person should know before they agree.
+    pub remarks: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

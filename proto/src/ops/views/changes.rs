@@ -55,6 +55,8 @@ pub struct ChangedFile {
     /// Null for a binary file.
     pub added: Option<u32>,
     pub removed: Option<u32>,
+    /// The size of its larger version.
+    pub bytes: u64,
     /// Empty if no agent changed it.
     pub authors: Vec<String>,
     /// Brain settled a conflict in it.
@@ -79,6 +81,8 @@ pub struct DiffFile {
     pub whole: bool,
     /// Skip this many lines of the reply.
     pub offset: Option<u32>,
+    /// At most this many lines [default: 20000].
+    pub limit: Option<u32>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -75,8 +75,8 @@ export async function each_view_passes_axe_in_both_themes_and_fits_a_phone({ pag
   ];
 
   const problems = [];
-  const inspect = async (name) => {
-    for (const [colorScheme, width] of [["light", 1280], ["dark", 375]]) {
+  const inspect = async (name, looks = [["light", 1280], ["dark", 375]]) => {
+    for (const [colorScheme, width] of looks) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 800 });
       const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
@@ -100,5 +100,12 @@ export async function each_view_passes_axe_in_both_themes_and_fits_a_phone({ pag
   await button("Land what passes").click();
   await see("dialog");
   await inspect("the dialog");
+  await page.keyboard.press("Escape");
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await open({ view: "runs", id, tab: "diff" });
+  await button("Side by side").click();
+  await page.locator(".pair button").first().click();
+  await see("form.comment");
+  await inspect("a comment, side by side", [["dark", 1280], ["light", 375]]);
   assert.deepEqual(problems, []);
 }

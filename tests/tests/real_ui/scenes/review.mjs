@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { brainctl, commit, compete, frameTime, mark, numbered, read, run, sh, until, WORLD } from "../world.mjs";
+import { existsSync } from "node:fs";
+import { brainctl, call, commit, compete, frameTime, mark, numbered, read, run, sh, until, WORLD } from "../world.mjs";
 
 const lines = (count, line) => `${numbered(count, line).join("\n")}\n`;
 const FILES = ".file header .place";
@@ -7,7 +8,8 @@ const FILES = ".file header .place";
 export async function renames_deletions_modes_and_large_files_are_all_shown({ open, see, all, texts, button }) {
   commit({ "old.py": `${lines(30, (n) => `value_${n} = ${n}`)}def price():\n    return "ten euros"\n`, "gone.txt": "bye\n", "tool.sh": "true\n", "big.txt": lines(3000, (n) => `old ${n}`) });
   const body = `mkdir -p src/shop; mv old.py src/shop/new.py; sed -i s/ten/six/ src/shop/new.py; rm gone.txt; chmod +x tool.sh
-    sed -i s/old/new/ big.txt; for n in 1 2 3 4 5 6; do echo $n > z$n.txt; done; printf 'a\\0b' > logo.png; printf 'x\\342\\200\\256y\\n' > bidi.txt`;
+    sed -i s/old/new/ big.txt; for n in 1 2 3 4 5 6; do echo $n > z$n.txt; done; printf 'a\\0b' > logo.png; printf 'x\\342\\200\\256y\\n' > bidi.txt
+    mv z5.txt "$(printf 'z5\\033[0m.txt')"; { head -c 600000 /dev/zero | tr '\\0' x; echo; } > z4.txt`;
   const { id } = run("Tidy", { api: body }, "--no-land");
   await open({ view: "runs", id });
   await see(".stats div", /Files changed12$/);
@@ -15,7 +17,7 @@ export async function renames_deletions_modes_and_large_files_are_all_shown({ op
   await see(".toolbar", "12 files, +3,008 −3,002");
   assert.deepEqual([await all(".tree button").count(), await all(".file").count()], [12, 12]);
   await see(".tree summary", "src/shop/");
-  for (const [name, mark] of Object.entries({ "old.py → src/shop/new.py": "renamed", "gone.txt": "deleted", "tool.sh": "now executable", "z6.txt": "by api", "logo.png": "A binary file", "bidi.txt": "U+202E" })) {
+  for (const [name, mark] of Object.entries({ "old.py → src/shop/new.py": "renamed", "gone.txt": "deleted", "tool.sh": "now executable", "z6.txt": "by api", "logo.png": "A binary file", "bidi.txt": "U+202E", "z5‹U+001B›[0m.txt": "by api", "z4.txt": "shown on request" })) {
     await all(".file", name).getByText(mark).waitFor();
   }
 
@@ -202,4 +204,78 @@ export async function a_later_winner_is_shown_from_the_base({ open, see, texts, 
   await see(".notice", /put back.*bench\.sh/);
   await see(".removed", "100");
   assert.deepEqual(await texts(FILES), ["ms.txt", "step-70", "step-80", "step-90"]);
+  await see(".file header", /^step-90.*by agent-1/);
+}
+
+export async function a_landing_is_refused_if_another_moves_its_target_first({ open, see, button, agree }) {
+  const check = `if [ -e first ] && [ -e other ]; then touch "$WORLD/gating"; until [ -e "$WORLD/go" ]; do sleep 0.05; done; fi`;
+  const [first, second] = ["first", "second"].map((name) => run(name, { api: `touch ${name}` }, "--no-land", "--check", check).id);
+  const seen = commit({ other: "" });
+  await call("", "land", { run: first });
+  await until(() => existsSync(`${WORLD}/gating`));
+  await open({ view: "runs", id: second });
+  await button("Land").click();
+  await see("dialog", seen.slice(0, 8));
+  await agree("Land");
+  await until(() => brainctl("show", second).status === "running");
+  mark("go");
+  await see(".toast", `main has moved from ${seen.slice(0, 8)}`);
+  assert.equal(sh("ls | xargs"), "first notes.txt other");
+}
+
+export async function a_dialog_names_all_that_its_button_does({ page, open, see, button, agree, press }) {
+  const dialogSays = async (id, label, text) => {
+    await open({ view: "runs", id });
+    await see(".heading code", id);
+    await button(label).click();
+    await see("dialog", text);
+  };
+  commit({ "check.sh": "test ! -e broken\n" });
+  const loose = run("Loosen", { api: "touch broken; echo true > check.sh; echo OUTCOME: partial" }, "--check", "sh check.sh", "--retries", "0").id;
+  await dialogSays(loose, "Accept the checks and land", "also unfinished");
+  await press("Escape");
+
+  const failed = run("Fail", { good: "touch good", bad: "touch broken" }, "--check", "sh check.sh", "--retries", "0");
+  sh(`git checkout -q ${failed.branch}; touch mine; git add -A; git commit -qm Mine; git checkout -q main`);
+  await dialogSays(failed.id, "Resume", "it lands on main without asking again");
+  await press("Escape");
+  await dialogSays(failed.id, "Land what passes", "commits that were added");
+  await agree("Land what passes");
+  await see(".notes", "were left out too");
+
+  sh("touch untracked");
+  await dialogSays(run("Squash", { api: "touch squashed" }, "--squash", "--no-land").id, "Land", "without your untracked files");
+  assert.doesNotMatch(await page.getByRole("dialog").innerText(), /as uncommitted changes/);
+  await agree("Land");
+  await see(".toast", "Landed on main");
+
+  await dialogSays(run("Share", { api: "echo more >> shared" }, "--shared").id, "Follow up", "edit your checkout directly");
+  await page.getByRole("dialog").getByRole("textbox").fill("Again");
+  await agree("Follow up");
+  await see(".facts a", "Follows up");
+  assert.deepEqual([brainctl("wait", "last").status, read("shared")], ["passed", "more\nmore\n"]);
+}
+
+export async function comments_reach_a_live_agent_and_outlast_a_change_of_their_file({ page, open, see, gone, all, button, agree }) {
+  const agents = { api: "echo one > a.txt; echo one > b.txt", web: ["await edit; echo two > a.txt", { depends_on: ["api"] }], slow: "await end" };
+  const { id } = run("Write", agents, "--detach");
+  await open({ view: "runs", id, tab: "diff" });
+  for (const name of ["a.txt", "b.txt"]) {
+    await button("Comment on line 1", all(".file", name)).click();
+    await page.getByLabel(`Comment on ${name}:1`).fill(`About ${name}`);
+    await button("Add comment").click();
+    await see("div.comment", `About ${name}`);
+  }
+  mark("edit");
+  await button("Delete", all(".card", "Comments on other versions")).click();
+  await gone("div.comment", "About a.txt");
+
+  await button("Edit").click();
+  await see("textarea:focus");
+  await page.getByLabel("Comment on b.txt:1").fill("As it is being typed");
+  await button("Send 1 comment").click();
+  await see("dialog", /still going.*As it is being typed/);
+  await agree("Send 1 comment");
+  await see(".toast", "Sent to api");
+  assert.match(brainctl("view", "messages").items[0].content, /b\.txt:1 \(for api\)\n> one\nAs it is being typed/);
 }

@@ -109,6 +109,7 @@ export async function a_confirmation_says_that_the_run_had_landed({ open, see, b
 
 export async function a_dry_run_a_refused_landing_and_a_late_one_are_told_apart({ page, open, see, all, texts, button, agree }) {
   const late = run("Late", { api: "sleep 1; touch late" }, "--no-land", "--check", "true").id;
+  const resumed = run("Resumed", { api: 'touch resumed; test -e "$WORLD/end"' }, "--no-land").id;
   const dry = run("Dry", { api: "true" }, "--dry-run").id;
   const refused = run("Refused", { api: "await end; echo theirs > notes.txt" }, "--detach", "--retries", "0").id;
   commit({ "notes.txt": "mine\n" });
@@ -117,7 +118,7 @@ export async function a_dry_run_a_refused_landing_and_a_late_one_are_told_apart(
   await editDatabase((database) => {
     const dayBefore = (text) => text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => new Date(Date.parse(time) - 86_400_000).toISOString());
     database.function("day_before", dayBefore);
-    database.exec(`UPDATE runs SET state = day_before(state) WHERE id = '${late}'; UPDATE run_gates SET report = day_before(report) WHERE run = '${late}'`);
+    database.exec(`UPDATE runs SET state = day_before(state) WHERE id IN ('${late}', '${resumed}'); UPDATE run_gates SET report = day_before(report) WHERE run = '${late}'`);
   });
   await open({ view: "runs" });
   for (const [task, pill] of Object.entries({ Late: "not landed", Dry: "dry run", Refused: "landing refused" })) await all("tr", task).locator(".pill", { hasText: pill }).waitFor();
@@ -135,6 +136,12 @@ export async function a_dry_run_a_refused_landing_and_a_late_one_are_told_apart(
   assert.match(await all(".stats div", "Working time").innerText(), /\n([\d.]+s|\dm.*)$/);
   const [bar, track] = [await page.locator(".bar").first().boundingBox(), await page.locator(".track").first().boundingBox()];
   assert.ok(bar.width > track.width / 100);
+
+  await open({ view: "runs", id: resumed });
+  await button("Resume").click();
+  await agree("Resume");
+  await see(".facts .pill", /^passed$/);
+  assert.match(await all(".stats div", "Working time").innerText(), /\n([\d.]+s|\dm.*)$/);
 }
 
 export async function a_thousand_runs_are_searched_and_back_keeps_the_place({ page, open, see, all, button, press }) {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { brainctl, call, commit, mark, read, run, sh, until, WORLD } from "../world.mjs";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { brainctl, call, commit, mark, read, run, script, sh, until, WORLD } from "../world.mjs";
 
 export async function everything_that_waits_is_settled_from_the_first_view({ page, open, see, gone, all, button, agree }) {
   commit({ "check.sh": "test ! -e broken\n" });
@@ -70,6 +71,36 @@ export async function everything_that_waits_is_settled_from_the_first_view({ pag
   await gone(".need");
   assert.ok(brainctl("wait", costly).landed);
   assert.equal(await page.title(), "Needs you · Brain");
+}
+
+export async function an_edited_plan_is_approved_and_namesakes_have_their_own_logs({ page, open, see, all, button, agree }) {
+  const planner = `if prompt | grep -q 'You are the planner'; then echo '{"agents": [{"name": "api", "task": "Do it"}]}'; else touch $ME; echo "Start $(grep -c api "$WORLD/starts")"; fi`;
+  mkdirSync(process.env.BRAIN_HOME, { recursive: true });
+  writeFileSync(`${process.env.BRAIN_HOME}/config.toml`, `[runners.mine]\ncommand = ${JSON.stringify(script(planner))}\n`);
+  const { id } = brainctl("run", "Build it", "--cli", "mine", "--approve-plan");
+  await open();
+  await see(".need", "Do it");
+  const phase = (task) => ({ agents: [{ name: "api", task }] });
+  writeFileSync(`${process.env.BRAIN_HOME}/runs/${id}/plan-1.yaml`, JSON.stringify({ phases: [phase("My first"), phase("My second")] }));
+  await button("Approve and start").click();
+  await see("dialog", /as you edited it.*My first.*My second/);
+  await agree("Approve and start");
+  await see(".toast", "The plan starts");
+  assert.ok(brainctl("wait", id).landed);
+  for (const index of [0, 1]) {
+    await open({ view: "runs", id });
+    await all(".lane a", "api").nth(index).click();
+    await see(".log pre", `Start ${index + 1}`);
+  }
+
+  const refused = run("Refused", { api: "echo theirs > notes.txt" }, "--no-land").id;
+  writeFileSync("notes.txt", "mine\n");
+  brainctl("land", refused);
+  await open();
+  await button("Dismiss", all(".need")).click();
+  await agree("Dismiss");
+  await see(".empty", "Nothing waits for you");
+  assert.match(await page.evaluate(async (link) => (await fetch(link)).text(), await all("#side a", "Licences").getAttribute("href")), /imara-diff[^]*Apache License/);
 }
 
 export async function work_is_started_queued_reordered_and_paused({ page, open, see, all, texts, view, button, agree, press }) {
@@ -149,6 +180,10 @@ export async function pull_requests({ page, open, see, follow, view, button, agr
   await see(".facts a", "Pull request #1");
   await follow("Changes");
   await see(".toolbar", "What was pushed");
+  await button("Stop following").click();
+  await agree("Stop following");
+  await see(".toast", "no longer follows pull request #1, which is open");
+  await button("Resume").waitFor();
   await view("Runs");
   await see("tbody .pill", "pull request");
 

@@ -29,6 +29,7 @@ pub use line::Lines;
 pub use result::{Findings, Landed};
 pub use send_back::{ConflictTurns, catch_up};
 pub use single::{Change, land, lock_checkout};
+pub use untracked::target_for_commits;
 
 use super::run_branch;
 use crate::runs::state::{Landing, Run};
@@ -62,7 +63,7 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
         return Ok(Landed::from(Ok(in_place)));
     }
     let (target, mut change) = (run.target(), change_of(context, run).await?);
-    let as_commits = untracked::target_for_commits(context, run).await?;
+    let as_commits = target_for_commits(&context.git, &context.ignores, run).await?;
     // Hooks and the queue could send work back to its agents that has already landed.
     let is_new =
         !((run.runs_hooks() || run.queued.is_some()) && intent::has_reached_branch(context, &target).await?);
@@ -98,5 +99,7 @@ async fn change_of(context: &RunContext, run: &Run) -> Result<Change> {
         checks_accepted: run.checks_accepted,
         // The user has asked again, with `land` or `resume`, or has left the queue to work by itself.
         follows_branch: run.epoch > 0 || run.queued.is_some() || run.settings.pr,
+        // A pull request's base is on the forge, and may move.
+        reviewed: run.reviewed.clone().filter(|_| run.pull_request.is_none()),
     })
 }

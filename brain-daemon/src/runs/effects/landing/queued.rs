@@ -11,8 +11,8 @@ use brain_git::interruptible;
 use brain_proto::{Error, Result};
 
 pub async fn land(context: &RunContext, run: &Run, task: &Queued, change: &Change) -> Result<Landed> {
-    // What a person has added or accepted must be judged apart from other tasks' work.
-    let decision = match change.must_gate || change.checks_accepted {
+    // What a person has added, accepted or reviewed must be judged apart from other tasks' work.
+    let decision = match change.must_gate || change.checks_accepted || change.reviewed.is_some() {
         true => Decision::Alone,
         false => batch::join(context, run, task, change).await?,
     };

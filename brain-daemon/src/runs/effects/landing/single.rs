@@ -7,9 +7,10 @@ use crate::gate::Rules;
 use crate::merging::{self, Outcome, Sides};
 use crate::runs::effects::destination::Destination;
 use crate::runs::state::{Landing, LandingTarget};
-use crate::runs::target;
+use crate::runs::{reviewed, target};
 use crate::workspace::{RunContext, cancelled_error};
 use brain_git::{CommitId, TreeId};
+use brain_proto::ops::Reviewed;
 use brain_proto::{Error, Result, Timestamp, text};
 use tokio::sync::OwnedMutexGuard;
 
@@ -45,6 +46,8 @@ pub struct Change {
     pub checks_accepted: bool,
     /// Land it on its branch even if the checkout has moved to another.
     pub follows_branch: bool,
+    /// Refuse it unless its branch is still as a person saw it.
+    pub reviewed: Option<Reviewed>,
 }
 
 pub async fn land(context: &RunContext, target: &LandingTarget, change: &Change) -> Landed {
@@ -94,7 +97,13 @@ async fn try_landing(
     let begun = git.resolve(&intent::reference(target)).await?;
     let tree = match &begun {
         Some(after) if destination.has(git, &now, after).await? => git.tree_of(&now).await?,
-        _ => merge(context, target, change, &now, landed).await?,
+        _ => {
+            // The request made this test too, but another landing may have had the checkout since.
+            if let Some(seen) = &change.reviewed {
+                reviewed::refuse_moved_target(reviewed::place(git, &target.origin).await?, seen)?;
+            }
+            merge(context, target, change, &now, landed).await?
+        }
     };
     let is_there = tree == git.tree_of(&now).await?;
     if let Some(after) = begun.filter(|_| is_there) {

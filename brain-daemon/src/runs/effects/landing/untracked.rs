@@ -5,20 +5,20 @@ use super::result::Landed;
 use super::single::{self, Change};
 use crate::runs::state::{LandingTarget, Run};
 use crate::workspace::RunContext;
+use brain_git::{Git, Ignores};
 use brain_proto::Result;
 use brain_proto::ops::History;
 use std::collections::BTreeSet;
 
 /// The run's target, changed to take commits, if this is such a run.
-pub async fn target_for_commits(context: &RunContext, run: &Run) -> Result<Option<LandingTarget>> {
-    let git = &context.git;
+pub async fn target_for_commits(git: &Git, ignores: &Ignores, run: &Run) -> Result<Option<LandingTarget>> {
     if !run.origin.uncommitted || run.history() == History::Merge {
         return Ok(None);
     }
     let Some(head) = git.resolve("HEAD").await? else { return Ok(None) };
     let changed: BTreeSet<String> =
         git.changed_paths(&run.origin.base, &run.head).await?.into_iter().collect();
-    let uncommitted = git.changes(&head, &git.snapshot(&context.ignores).await?).await?;
+    let uncommitted = git.changes(&head, &git.snapshot(ignores).await?).await?;
     let is_unrelated = uncommitted.iter().all(|file| file.is_added() && !changed.contains(&file.path));
     let mut target = run.target();
     target.origin.uncommitted = false;
