@@ -1,6 +1,6 @@
 //! The pipeline file: brain-mcp's format, with a few additions.
 
-use crate::{Error, Result, document};
+use crate::{Result, document};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
