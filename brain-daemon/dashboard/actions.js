@@ -15,7 +15,7 @@ const pending = new Set();
 const drafts = new Map();
 
 /**
- * A failure or a warning stays until it is dismissed, or another action is taken.
+ * A failure or a warning stays until it is dismissed, another action is taken, or the page is left.
  * @param {string} text
  * @param {"quiet" | "warn" | "bad"} tone
  */
@@ -24,6 +24,11 @@ function toast(text, tone) {
   document.getElementById("toasts")?.append(note);
   if (tone === "quiet") setTimeout(() => note.remove(), TOAST_MS);
 }
+
+// A refusal is about the page that it was given on.
+addEventListener("hashchange", () => {
+  for (const note of document.querySelectorAll(".toast:not(.quiet)")) note.remove();
+});
 
 /**
  * @param {string} key
@@ -57,7 +62,7 @@ export const busy = (key) => pending.has(key) && "true";
  * @param {string | null} [hint]
  */
 export function sentences(message, hint) {
-  const first = message.replace(/^(it|the|there|no|a|an|its|this|run|tournament|task)\b/, (word) => word[0].toUpperCase() + word.slice(1));
+  const first = message.replace(/^(it|the|there|no|a|an|its|this|run|tournament|task)\b(?! (is blocked|did only|asks))/, (word) => word[0].toUpperCase() + word.slice(1));
   return [`${first.replace(/\.$/, "")}.`, hint].filter(Boolean).join(" ");
 }
 

@@ -5,10 +5,11 @@ import { h, lazy } from "./dom.js";
 import { chunks, count, duration, terminalText } from "./format.js";
 import { checkLink, roundTitle } from "./gates.js";
 import { card, empty, notice, pill } from "./parts.js";
-import { afterDraw, redraw, visit } from "./route.js";
+import { afterDraw, href, redraw, visit } from "./route.js";
 
 /** How many lines are drawn on each side of the one in view. Search covers the others too. */
 const REACH = 1500;
+const ORIGINAL = "With the original checks";
 const STEP = 10_000;
 const CHUNK_LINES = 250;
 
@@ -52,14 +53,16 @@ export async function checks(route, run) {
   if (all.length === 0) return [empty("No check has run", run.ended_at ? "This run had no checks, or ended before them." : "The checks run once the agents have finished.")];
   const latest = all.filter(({ gate }) => gate === all.at(-1)?.gate);
   const { gate, check, report } = all.find((it) => `${it.gate}.${it.check}` === route.check) ?? latest.find((it) => it.report.outcome !== "clean") ?? latest[0];
+  const original = route.check === "original" && Boolean(run.changed_checks?.log);
   const rounds = run.gates.map((round, index) => {
-    const links = round.checks.map((_, place) => checkLink(run, index, place, index === gate && place === check));
+    const links = round.checks.map((_, place) => checkLink(run, index, place, !original && index === gate && place === check));
     return links.length > 0 && h("div.summary", { "data-key": index }, h("strong", {}, roundTitle(run, index)), h("span.chips", {}, links));
   });
-  const reply = await cached("check_log", run.room, { run: run.id, gate, check }, "once").catch(asFailure);
-  const facts = h("span.facts", {}, pill(report.outcome), h("span.faint", {}, duration(report.seconds)));
-  const body = reply instanceof Failure ? notice("paused", reply.message, reply.hint) : output(`${run.id} ${gate} ${check} ${visit()}`, reply);
-  return [h("nav.card.rounds", { "aria-label": "Checks" }, rounds), card(report.name, facts, body)];
+  const originalLink = run.changed_checks?.log && h("div.summary", {}, h("a.pill.bad", { href: href({ ...route, check: "original" }), "aria-current": original && "true" }, ORIGINAL));
+  const reply = await cached("check_log", run.room, { run: run.id, gate, check, original }, original ? run.changed_checks?.log : "once").catch(asFailure);
+  const facts = original ? pill("failed") : h("span.facts", {}, pill(report.outcome), h("span.faint", {}, duration(report.seconds)));
+  const body = reply instanceof Failure ? notice("paused", reply.message, reply.hint) : output(`${run.id} ${gate} ${check} ${original} ${visit()}`, reply);
+  return [h("nav.card.rounds", { "aria-label": "Checks" }, rounds, originalLink), card(original ? ORIGINAL : report.name, facts, body)];
 }
 
 /**

@@ -155,6 +155,7 @@ export function commentsButton({ run, details }) {
   };
   const terms = async () => [
     h("p", {}, run.ended_at ? `A follow-up starts ${agents.join(", ")} again, with these comments.` : `The run is still going, so ${agents.join(", ")} will get these as a message.`),
+    stored(run).some((comment) => !comment.text && draftOf(keyOf(comment))) && h("p.warn", {}, "A comment that you began is not among these. Go back and press Add comment to send it too."),
     comments.map((comment) => h("div.comment", {}, h("div.facts", {}, h("code.place", {}, placeOf(comment)), h("span.faint", {}, `for ${recipients(comment).join(", ")}`)), words(comment.text))),
     ...(run.ended_at ? await followUpTerms(run.room, details) : []),
   ];

@@ -58,6 +58,12 @@ export function figures(values) {
   return format;
 }
 
+/**
+ * A file's name on one line.
+ * @param {string} path
+ */
+export const fileName = (path) => path.replaceAll("\n", "‹U+000A›").replaceAll("\t", "‹U+0009›");
+
 /** @param {string | null | undefined} commit */
 export function shortHash(commit) {
   return commit?.slice(0, 8) ?? "no commit";

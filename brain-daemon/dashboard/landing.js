@@ -61,7 +61,12 @@ export const whyStopped = ({ reason, hint, status }) => sentences(reason ?? `it 
 export function landButton({ id, room }, { kind, remarks }, target, changes) {
   const [[usual, remark], commit, pr] = [LANDINGS[kind], changes.commit ?? "", target.pull_request];
   const label = pr ? usual.replace("Land", "Push").replace("land", "push") : usual;
-  const button = actionButton(label, { key: id, primary: kind === "land", confirm: () => landingTerms(commit, target, changes, [remark, ...remarks].join(" ").trim()) }, async () => {
+  // A branch moves without an event, so the dialog asks where it is now.
+  const confirm = async () => {
+    target = (await call("run_details", room, { run: id })).target ?? target;
+    return landingTerms(commit, target, changes, [remark, ...remarks].join(" ").trim());
+  };
+  const button = actionButton(label, { key: id, primary: kind === "land", confirm }, async () => {
     if ((await call("show", room, { run: id })).landed) return { warning: "Already landed. Nothing was changed." };
     let after = await call("land", room, { run: id, passing: kind === "land_passing", reviewed: reviewed(commit, target), pr, no_pr: !pr });
     while (after.status === "running") after = await call("wait", room, { run: id });

@@ -28,10 +28,22 @@ function move(room, id, before) {
 
 /**
  * @param {string} room
+ * @param {string} id
+ */
+export function releaseButton(room, id) {
+  return actionButton("Release", { key: id, confirm: () => h("p", {}, "It starts without the tasks that hold it up.") }, async () => {
+    const released = (await call("queue_release", room, { id })).tasks.find((other) => other.id === id);
+    return released?.state === "held" ? { warning: sentences(`it ${released.waits_for}`) } : "Released.";
+  });
+}
+
+/**
+ * @param {string} room
  * @param {Brain.QueuedTask} task
  * @param {Brain.QueuedTask[]} column
+ * @param {Brain.QueuedTask[]} tasks
  */
-function taskCard(room, task, column) {
+function taskCard(room, task, column, tasks) {
   const { id, state, after, waits_for, commit } = task;
   const [index, waits] = [column.indexOf(task), columnOf(task) === "Waiting"];
   /**
@@ -43,14 +55,14 @@ function taskCard(room, task, column) {
   const mover = (label, face, isPossible, before) => h("button", { type: "button", "aria-label": label, title: label, "aria-disabled": !isPossible && "true", onclick: () => isPossible && move(room, id, before?.id) }, face);
   const movers = waits && column.length > 1 && [mover("First in the queue", "First", index > 0, column[0]), mover("Move up", "↑", index > 0, column[index - 1]), mover("Move down", "↓", index + 1 < column.length, column[index + 2])];
   const warning = columnOf(task) === "In progress" ? "Its agents are stopped, and their work is kept." : waits ? "It will not start. If it has started meanwhile, it is cancelled." : "It leaves the board. Its run and its work are kept.";
-  const remove = actionButton("Remove", { key: id, confirm: () => h("p", {}, warning) }, async () => {
+  const confirm = () => {
+    const held = columnOf(task) === "Done" ? [] : tasks.filter((other) => other.after.includes(id) && columnOf(other) === "Waiting");
+    return [h("p", {}, h("strong", {}, prose(task.task))), h("p", {}, warning), held.length > 0 && h("p.warn", {}, `These come after it, and are held until you release them: ${held.map((other) => other.task).join("; ")}.`)];
+  };
+  const remove = actionButton("Remove", { key: id, confirm }, async () => {
     await call("queue_remove", room, { id });
     const run = await call("show", room, { run: id });
     return run.landed && columnOf(task) !== "Done" ? { warning: "Already landed. It was only taken off the board." } : `Removed from the queue. Its run is ${run.landed ? "landed" : run.status}.`;
-  });
-  const release = actionButton("Release", { key: id, confirm: () => h("p", {}, "It starts without the tasks that hold it up.") }, async () => {
-    const released = (await call("queue_release", room, { id })).tasks.find((other) => other.id === id);
-    return released?.state === "held" ? { warning: sentences(`it ${released.waits_for}`) } : "Released.";
   });
   const dragging = waits && {
     draggable: "true",
@@ -71,7 +83,7 @@ function taskCard(room, task, column) {
     h("div.faint.mono", {}, id, after.length > 0 && ` after ${after.join(", ")}`),
     h("div.facts", {}, facts),
     waits_for && h("p.faint", {}, prose(waits_for)),
-    h("div.actions", {}, movers, state === "held" && release, h("span.end", {}, remove)),
+    h("div.actions", {}, movers, state === "held" && releaseButton(room, id), h("span.end", {}, remove)),
   );
 }
 
@@ -93,7 +105,7 @@ export async function queue({ room }) {
   const groups = Map.groupBy(tasks, columnOf);
   const columns = Object.keys(COLUMNS).map((title) => {
     const column = groups.get(title) ?? [];
-    return h("section", { "data-key": title, "aria-label": title }, h("h2", {}, title, h("span.faint", {}, ` ${column.length}`)), h("ol", {}, column.map((task) => taskCard(room, task, column))));
+    return h("section", { "data-key": title, "aria-label": title }, h("h2", {}, title, h("span.faint", {}, ` ${column.length}`)), h("ol", {}, column.map((task) => taskCard(room, task, column, tasks))));
   });
   return [
     heading("Queue", { facts: [paused && pill("paused"), h("span.faint", {}, cost(report))], actions: buttons }),

@@ -46,7 +46,7 @@ declare namespace Brain {
   type Waiting = { kind: string; agent: string | null; question: number | null; text: string; command: string; takes_answer: boolean };
   type Todo = Waiting & { room: string; run: string | null; task: string | null; since: string };
   type PlannedAgent = { name: string; task?: string; files?: string[]; depends_on?: string[] };
-  type Pipeline = { agents?: PlannedAgent[]; phases?: { agents: PlannedAgent[] }[] };
+  type Pipeline = { task?: string; agents?: PlannedAgent[]; phases?: { agents: PlannedAgent[] }[] };
 
   interface RunSummary {
     id: string;
@@ -83,7 +83,7 @@ declare namespace Brain {
     hint: string | null;
     auto_merged: string[];
     changed_tests: string[];
-    changed_checks?: { files: string[]; failure: string; diff: string };
+    changed_checks?: { files: string[]; failure: string; log: string | null; diff: string };
     resumes_at: string | null;
     notes: string[];
     files: string[];
@@ -92,7 +92,7 @@ declare namespace Brain {
   type Action = { kind: string; agent: string | null; commit: string | null; remarks: string[] };
   type Target = { folder: string; branch: string | null; tip: string | null; uncommitted: boolean; new_commits: number; pull_request: boolean };
   type Actions = { actions: Action[]; target: Target | null };
-  type Details = Actions & { task: string; dry_run: boolean; tournament: string | null; continues: string | null; followed_by: string[]; left_out: string[]; spent_budget: string | null; shared: boolean; edited_plan: Pipeline | null; stops: [string, string][] };
+  type Details = Actions & { task: string; dry_run: boolean; tournament: string | null; continues: string | null; followed_by: string[]; landed_with: string | null; left_out: string[]; spent_budget: string | null; shared: boolean; edited_plan: Pipeline | null; stops: [string, string][] };
 
   interface ChangedFile {
     path: string;

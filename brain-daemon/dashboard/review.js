@@ -5,7 +5,7 @@ import { totals } from "./changes.js";
 import { commentsButton, outdatedComments, stored } from "./comments.js";
 import { fileDiff } from "./diff.js";
 import { h, lazy } from "./dom.js";
-import { count, shortHash } from "./format.js";
+import { count, fileName, shortHash } from "./format.js";
 import { rest, shownOf } from "./paging.js";
 import { chips, empty, narrow, notice, pill, prose } from "./parts.js";
 import { afterDraw, here, redraw, replaceRoute } from "./route.js";
@@ -67,7 +67,7 @@ export async function review(run, details, changes) {
   };
   const summary = [h("strong", {}, totals(files)), h("span.faint", {}, kind === "landed" && run.pull_request ? "What was pushed" : KINDS[kind], commit && [" · ", h("code", {}, shortHash(commit))])];
   const tools = [layoutSwitch(isSplit), h("button", { type: "button", onclick: setAll(true) }, "Open all"), h("button", { type: "button", onclick: setAll(false) }, "Fold all"), mayComment && commentsButton(view)];
-  const list = lazy("nav.card.tree", { "aria-label": "Changed files" }, [run.id, files.map((file) => [file.path, file.old, file.new])], () => [tree(run, files.map((file, index) => ({ file, index, parts: file.path.split("/") })))]);
+  const list = lazy("nav.card.tree", { "aria-label": "Changed files" }, [run.id, files.map((file) => [file.path, file.old, file.new])], () => [tree(run, files.map((file, index) => ({ file, index, parts: fileName(file.path).split("/") })))]);
   return h(
     "div.stack.wide",
     { "data-key": "review" },
@@ -178,7 +178,7 @@ function section(view, file, index, isOpen) {
     redraw();
   };
   const notes = view.comments.filter(({ path, text }) => text && path === file.path).length;
-  const name = h("button.summary.stop", { type: "button", "aria-expanded": String(isOpen), onclick }, h("code.place", {}, file.old_path && `${file.old_path} → `, file.path));
+  const name = h("button.summary.stop", { type: "button", "aria-expanded": String(isOpen), onclick }, h("code.place", {}, file.old_path && `${fileName(file.old_path)} → `, fileName(file.path)));
   const header = lazy("header", {}, [file, isOpen, notes], () => [name, marks(file), notes > 0 && pill("running", count(notes, "comment")), counts(file)]);
   const offer = isLarge(file) && h("div.more", {}, prose("A large change is shown on request."), h("button", { type: "button", onclick }, `Show ${count(sizeOf(file), "changed line")}`));
   return h("section.card.file", { id: `file-${index}`, "data-key": file.path }, header, isOpen ? fileDiff(view, file) : offer);

@@ -5,9 +5,11 @@ import { call } from "./api.js";
 import { reviewedChanges } from "./changes.js";
 import { h } from "./dom.js";
 import { followUpButton } from "./follow-up.js";
+import { cost } from "./format.js";
 import { isLanding, landButton, whyStopped } from "./landing.js";
 import { missingKeys } from "./missing-keys.js";
 import { prose } from "./parts.js";
+import { releaseButton } from "./queue.js";
 import { here } from "./route.js";
 
 /** @import { Outcome } from "./actions.js" */
@@ -38,9 +40,10 @@ function stopFollowingButton({ id, room }) {
  * @param {Brain.Action} action
  * @param {Brain.Details} details
  */
-function resumeButton({ id, room, pull_request }, { remarks }, { spent_budget }) {
+function resumeButton(run, { remarks }, { spent_budget }) {
+  const { id, room, pull_request } = run;
   const confirm = async () => {
-    const budget = h("label.field", {}, `The budget of ${spent_budget} is spent. A new one, which counts what has been spent so far:`, h("input", { name: "budget", placeholder: "$10 or 500k tokens" }));
+    const budget = h("label.field", {}, `The budget of ${spent_budget} is spent. A new one, which counts the ${cost(run)} spent so far:`, h("input", { name: "budget", required: true, placeholder: "$10 or 500k tokens" }));
     return [spent_budget && budget, h("p", {}, `${pull_request ? "Brain takes up its pull request again" : "Its agents go on from the work that is kept"}, with the daemon's environment.`), remarks.map((remark) => h("p", {}, prose(remark))), missingKeys(await call("runners", room))];
   };
   return actionButton("Resume", { key: id, primary: true, confirm }, async (fields) => {
@@ -61,6 +64,7 @@ export async function runButtons(run, details) {
     if (isLanding(action) && details.target) return landButton(run, action, details.target, await reviewedChanges(run, details));
     if (action.kind === "follow_up") return here().id === id && followUpButton(run, details);
     if (action.kind === "resume") return resumeButton(run, action, details);
+    if (action.kind === "release") return releaseButton(room, id);
     if (action.kind === "stop_following") return stopFollowingButton(run);
     if (action.kind === "cancel") return actionButton("Cancel run", { key: id, confirm: () => h("p", {}, "Its agents are stopped. Their work is kept, and you can resume.") }, () => cancel(run));
     if (action.kind !== "dismiss") return null;

@@ -41,12 +41,12 @@ export async function runPage(route, run, details) {
   const title = headline(run.task) || run.id;
   const changes = await reviewedChanges(run, details).catch(asFailure);
   const files = changes instanceof Failure ? run.files.length : changes.files.length;
-  const facts = [...marks(run, details.dry_run), !details.dry_run && h("code", {}, run.branch), when(run.started_at), ...relatives(run, details)];
+  const facts = [...(details.landed_with ? [pill("landed", "landed with its follow-up")] : marks(run, details.dry_run)), !details.dry_run && h("code", {}, run.branch), when(run.started_at), ...relatives(run, details)];
   const resumes = run.resumes_at && `It will resume automatically at ${new Date(run.resumes_at).toLocaleTimeString()}.`;
   const waiting = waitingItems(run);
   const overview = () => [
     stats({
-      "Working time": duration(workingClock(run, details).total),
+      "Working time": duration(run.queued ? 0 : workingClock(run, details).total),
       "Agents done": `${run.agents.filter((agent) => agentStatus(run, details, agent) === "done").length} of ${run.agents.length}`,
       "Gate rounds": countRounds(run.gates),
       "Files changed": files,
@@ -62,7 +62,7 @@ export async function runPage(route, run, details) {
   ];
   return [
     heading(title, { trail: breadcrumbs(details), facts, actions: changes instanceof Failure ? await runButtons(run, { ...details, target: null }) : await runButtons(run, details) }),
-    (run.reason || resumes) && notice(run.needs_person || resumes ? "paused" : run.status, sentences(run.reason ?? "it waits for its model provider"), resumes || run.hint),
+    !details.landed_with && (run.reason || resumes) && notice(run.needs_person || resumes ? "paused" : run.status, sentences(run.reason ?? "it waits for its model provider"), resumes || run.hint),
     leftOut(run, details),
     !(changes instanceof Failure) && movedBranch(run, details, changes),
     waiting.length > 0 && card("Needs you", null, waiting),
@@ -135,7 +135,7 @@ function tasksOf(run, details) {
     tasks.push({ id: `gate ${phase}`, label, detail: status, status, after: last.map(({ name }) => `agent ${name}`) });
     before = [`gate ${phase}`];
   });
-  const status = run.landed ? "landed" : run.pull_request ? "pull request" : run.stage === "landing" ? "landing" : run.ended_at ? "not landed" : "waiting";
+  const status = run.landed || details.landed_with ? "landed" : run.pull_request ? "pull request" : run.stage === "landing" ? "landing" : run.ended_at ? "not landed" : "waiting";
   return [...tasks, { id: "land", label: "Land", detail: status, status, after: before }];
 }
 

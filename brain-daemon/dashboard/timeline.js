@@ -42,7 +42,7 @@ export function workingClock(run, { stops }) {
  */
 export function timeline(run, details) {
   const clock = workingClock(run, details);
-  const total = Math.max(clock.total, 1);
+  const total = Math.max(run.queued ? 0 : clock.total, 1);
   /** @param {number} part */
   const percent = (part) => `${Math.min(100, Math.max(0, (100 * part) / total)).toFixed(2)}%`;
   /**

@@ -123,7 +123,10 @@ async function board(route, { id, room }) {
  */
 function mergeButton({ id, room }, { agent, run, commit, isWinner }, target) {
   const remark = `The work of ${agent} is merged, and the other entries are archived.${isWinner ? "" : " It is not the winner."}`;
-  const confirm = async () => landingTerms(commit, target, await call("changes", room, { run }), remark);
+  const confirm = async () => {
+    target = (await call("hub_actions", room, { id })).target ?? target;
+    return landingTerms(commit, target, await call("changes", room, { run }), remark);
+  };
   return actionButton("Merge", { key: `${id} ${agent}`, primary: isWinner, confirm }, async () => {
     const before = await call("hub_status", room, { id, brief: true });
     if (before.state === "merged") return { warning: `Already merged: the work of ${before.winner} has landed.` };

@@ -10,6 +10,7 @@ use brain_git::{CommitId, FileChange, Git};
 use brain_proto::ops::{ChangedChecks, CheckOutcome};
 use brain_proto::{Result, text};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 const MAX_DIFF_BYTES: usize = 16 << 10;
 
@@ -133,12 +134,12 @@ impl CheckRunner<'_> {
                 failure = weakness(gate, &result, &changes.sure_checks);
             }
             match failure {
-                Some(failure) => {
+                Some((failure, log)) => {
                     let files: Vec<String> =
                         changes.checks.iter().map(|restore| restore.path.clone()).collect();
                     let diff = self.context.git.patch(base, commit, 3, &files).await?;
                     gate.weakening.changed_checks =
-                        Some(ChangedChecks { files, failure, diff: text::clip(&diff, MAX_DIFF_BYTES) });
+                        Some(ChangedChecks { files, failure, log, diff: text::clip(&diff, MAX_DIFF_BYTES) });
                 }
                 None => adopt_missing_checks(gate, as_before),
             }
@@ -171,7 +172,11 @@ impl CheckRunner<'_> {
 }
 
 /// How the commit does worse with the base's versions of the checks, if it does.
-fn weakness(gate: &GateResult, as_before: &GateResult, restored: &[Restore]) -> Option<String> {
+fn weakness(
+    gate: &GateResult,
+    as_before: &GateResult,
+    restored: &[Restore],
+) -> Option<(String, Option<PathBuf>)> {
     let is_lint =
         |name: &String| as_before.checks.iter().any(|check| check.name == *name && check.kind == Kind::Lint);
     // A manifest that Brain has put together again may not be formatted to the project's taste.
@@ -182,17 +187,19 @@ fn weakness(gate: &GateResult, as_before: &GateResult, restored: &[Restore]) -> 
                 .any(|restore| restore.text.is_some() && error.file.as_ref() == Some(&restore.path))
     };
     if let Some(error) = as_before.errors().into_iter().find(|error| !is_brains_own(error)) {
-        return Some(format!("{}: {}", text::headline(&error.place(), 200), text::clip(&error.message, 600)));
+        let report = as_before.reports.iter().find(|report| report.name == error.check);
+        let failure = format!("{}: {}", text::headline(&error.place(), 200), text::clip(&error.message, 600));
+        return Some((failure, report.and_then(|report| report.log.clone())));
     }
     if let Some(error) = &as_before.fatal {
-        return Some(error.message.clone());
+        return Some((error.message.clone(), None));
     }
     let hides_old_errors = |(check, report): &(&Check, &brain_proto::ops::CheckReport)| {
         report.outcome == CheckOutcome::FailedBefore
             && gate.outcome_of(check) != Some(CheckOutcome::FailedBefore)
     };
-    let (check, _) = as_before.checks.iter().zip(&as_before.reports).find(hides_old_errors)?;
-    Some(format!("`{}` still reports errors that it did before the run", check.name))
+    let (check, report) = as_before.checks.iter().zip(&as_before.reports).find(hides_old_errors)?;
+    Some((format!("`{}` still reports errors that it did before the run", check.name), report.log.clone()))
 }
 
 /// A check that only the base's settings have counts like any other.

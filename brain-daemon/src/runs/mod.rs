@@ -8,6 +8,7 @@ pub mod create;
 pub(crate) mod driver;
 mod early_warning;
 pub mod effects;
+pub mod followed_up;
 mod ignore_list;
 mod logs;
 mod mail;

@@ -6,7 +6,7 @@ use crate::app::App;
 use crate::handler::{Caller, Task};
 use crate::runs::effects::landing;
 use crate::runs::state::{Goal, Run, budget, waiting};
-use crate::runs::{self, control, plan_file, pull_request, reviewed};
+use crate::runs::{self, control, followed_up, plan_file, pull_request, reviewed};
 use crate::tournaments;
 use brain_git::{Ignores, short_branch};
 use brain_proto::Result;
@@ -43,7 +43,10 @@ impl Task for ShowRunDetails {
             actions.actions.extend(can_resume.then(|| plain(ActionKind::Resume)));
             actions.actions.extend(record.is_followed().then(|| plain(ActionKind::StopFollowing)));
         }
-        if let Some(kind) = way_to_land(&run).filter(|_| may_reopen) {
+        let landed_with = followed_up::landed_with(app, &run).await?;
+        if landed_with.is_some() {
+            actions.actions.clear();
+        } else if let Some(kind) = way_to_land(&run).filter(|_| may_reopen) {
             let git = repository(app, &run.id, &run.origin).await?;
             let commit = reviewed::work_of(&git, &run).await?;
             if run.has_changes() || run.settings.shared || commit != run.head {
@@ -66,6 +69,7 @@ impl Task for ShowRunDetails {
             dry_run: run.goal == Goal::Plan,
             continues: run.continues.as_ref().map(ToString::to_string),
             followed_by: followers.map(|(id, ..)| id).collect(),
+            landed_with: landed_with.map(String::from),
             spent_budget: spent_budget.map(|limit| limit.to_string()),
             shared: run.settings.shared,
             // Approving reports what is wrong with a file that cannot be read.
@@ -80,6 +84,9 @@ impl Task for ShowRunDetails {
 }
 
 fn other_actions(run: &Run, may_reopen: bool) -> Vec<ActionKind> {
+    if run.held().is_some() && !run.has_ended() {
+        return vec![ActionKind::Cancel, ActionKind::Release];
+    }
     let can_cancel = !run.has_ended() || run.status() == RunStatus::Paused;
     let has_stopped = run.has_ended() || run.status() == RunStatus::Paused;
     let has_worked = run.members.iter().any(|member| !member.read_only && !member.attempts.is_empty());

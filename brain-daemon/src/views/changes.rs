@@ -48,10 +48,18 @@ impl Task for ListChanges {
             }
             (None, None) => whole(&git, &run).await?,
         };
-        let listing = git.entries(["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", &from, &to]).await?;
-        let mut files =
-            parse(&listing).ok_or_else(|| Error::internal("git's list of changes is unreadable"))?;
+        let list = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", &from, &to];
+        let listing = git.command(list).checked().await?.stdout;
+        let read = |decode: fn(&[u8]) -> String| {
+            let fields: Vec<String> = listing.split(|byte| *byte == 0).map(decode).collect();
+            parse(&fields).ok_or_else(|| Error::internal("git's list of changes is unreadable"))
+        };
+        let mut files = read(|field| String::from_utf8_lossy(field).into_owned())?;
         annotate(&mut files, &run, &earlier, kind);
+        // The run knows its files by their lossy names, which need not differ.
+        for (file, escaped) in files.iter_mut().zip(read(escaped_unless_utf8)?) {
+            (file.path, file.old_path) = (escaped.path, escaped.old_path);
+        }
         let objects: Vec<&String> = files.iter().flat_map(|file| file.old.iter().chain(&file.new)).collect();
         let sizes = git.sizes(&objects).await?;
         for file in &mut files {
@@ -139,6 +147,10 @@ async fn so_far(git: &Git, run: &Run) -> Result<Range> {
         }
     }
     Ok(range)
+}
+
+fn escaped_unless_utf8(name: &[u8]) -> String {
+    str::from_utf8(name).map_or_else(|_| name.escape_ascii().to_string(), str::to_owned)
 }
 
 /// Reads the fields of `diff-tree -z --raw --numstat`: every raw entry, then every count in the same order.

@@ -4,7 +4,7 @@ use crate::app::App;
 use crate::handler::{Caller, Task};
 use crate::runs;
 use brain_proto::ops::{
-    CheckLog, CheckOutcome, ConversationPage, LogEntry, LogEntryKind, LogStream, ReadCheckLog,
+    CheckLog, CheckOutcome, CheckReport, ConversationPage, LogEntry, LogEntryKind, LogStream, ReadCheckLog,
     ReadConversation,
 };
 use brain_proto::{Context, Error, Result};
@@ -23,7 +23,13 @@ impl Task for ReadCheckLog {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<CheckLog> {
         let run = runs::find(app, &caller.room, &self.run).await?;
         let check = run.gates.get(self.gate as usize).and_then(|gate| gate.checks.get(self.check as usize));
-        let check = check.cloned().ok_or_else(|| {
+        let original = run.weakening.changed_checks.as_ref().map(|changed| CheckReport {
+            name: "the original check".into(),
+            outcome: CheckOutcome::Failed,
+            seconds: 0.0,
+            log: changed.log.clone(),
+        });
+        let check = if self.original { original } else { check.cloned() }.ok_or_else(|| {
             Error::not_found(format!("run {} has no check {} in gate {}", run.id, self.check, self.gate))
                 .hint(format!("`brainctl show {} --json` lists them, counted from 0.", run.id))
         })?;

@@ -36,6 +36,15 @@ fn each_samples_errors_have_a_place() {
 }
 
 #[test]
+fn a_conftest_that_cannot_be_imported_is_one_error_at_its_cause() {
+    let output = "ImportError while loading conftest '$TREE/conftest.py'.\nconftest.py:7: in <module>\n    import test_a\n\
+        test_a.py:29: in <module>\n    from b import c\nE   ImportError: cannot import name 'c' from 'b'\n";
+    let found = failures(&tree(), output.as_bytes());
+    let seen: Vec<_> = found.iter().map(|it| (it.file.as_deref(), it.line, it.message.as_str())).collect();
+    assert_eq!(seen, [(Some("test_a.py"), Some(29), "ImportError: cannot import name 'c' from 'b'")]);
+}
+
+#[test]
 fn the_tree_itself_is_no_file() {
     assert_eq!(failures(&tree(), b"$TREE\n  3:1  error  Bad  rule")[0].file, None);
 }

@@ -164,10 +164,14 @@ fn members(keeper: ProcessId, known: &HashSet<ProcessId>, spares_daemon: bool) -
         }
         pending.extend(children.get(&pid).into_iter().flatten());
         if pid != keeper && process.status() != ProcessStatus::Zombie {
-            members.push(process.into());
+            members.push(process);
         }
     }
-    members
+    // Parents come first. One that saw its child end before its own signal came would go on as if nothing were wrong.
+    let ancestors =
+        |process| std::iter::successors(Some(process), |it: &&Process| system.process(it.parent()?));
+    members.sort_by_cached_key(|process| ancestors(*process).take(MAX_DEPTH).count());
+    members.into_iter().map(ProcessId::from).collect()
 }
 
 fn scan(which: ProcessesToUpdate) -> Option<System> {

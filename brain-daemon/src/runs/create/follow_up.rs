@@ -7,7 +7,7 @@ use crate::handler::Caller;
 use crate::runs::runner_choice::RunnerResolver;
 use crate::runs::state::questions::{self, StoredQuestion, Subject};
 use crate::runs::state::{
-    AgentState, Assignment, Goal, Run, RunAgent, RunnerRequest, follow_up, members, prompt,
+    AgentState, Assignment, Goal, Run, RunAgent, RunnerRequest, commit_message, follow_up, members, prompt,
 };
 use crate::runs::{self, reconfigure, unsaved_work};
 use brain_git::{CommitId, Git};
@@ -153,6 +153,9 @@ pub async fn add_agents(
             "These never started in run {}, and are not part of this one unless --agents names them: {left}.",
             earlier.id
         ));
+    }
+    if is_unlanded(earlier) && earlier.has_changes() {
+        run.earlier_task = Some(commit_message::whole_task(earlier)).filter(|task| !task.is_empty());
     }
     run.last_passed = earlier_work::last_passed(earlier);
     let mut resting = Vec::new();

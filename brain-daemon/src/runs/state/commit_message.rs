@@ -36,7 +36,17 @@ pub fn main_author(run: &Run, authors: &[usize]) -> Option<usize> {
 pub fn of_run(run: &Run, authors: &[usize]) -> String {
     match of_user(run) {
         Some(message) => message.to_owned(),
-        None => compose(run, authors, &run.task),
+        None => compose(run, authors, &whole_task(run)),
+    }
+}
+
+/// What was asked of the run, after what was asked of the earlier runs whose work lands with it.
+pub fn whole_task(run: &Run) -> String {
+    match &run.earlier_task {
+        Some(earlier) => format!("{earlier}\n\nThen: {}", text::headline(&run.task, 200)),
+        // The rest is the forge's text, which could close issues from a commit message.
+        None if run.is_task_quoted() => text::headline(&run.task, 72),
+        None => text::clip(run.task.trim(), MAX_MESSAGE_BYTES),
     }
 }
 
@@ -61,13 +71,16 @@ fn compose(run: &Run, authors: &[usize], task: &str) -> String {
         }
     }
     let text = match &messages[..] {
-        // The rest is the forge's text, which could close issues from a commit message.
         [] if run.is_task_quoted() => text::headline(task, 72),
         [] if task.trim().is_empty() => format!("Land the work of {agents}"),
         [] => {
             let task = text::clip(task.trim(), MAX_MESSAGE_BYTES);
             let subject = text::headline(&task, 72);
-            if subject == task { subject } else { format!("{subject}\n\n{task}") }
+            if subject == task || task.starts_with(&format!("{subject}\n\nThen: ")) {
+                task
+            } else {
+                format!("{subject}\n\n{task}")
+            }
         }
         [only] => only.clone(),
         [first, others @ ..] => {
@@ -89,6 +102,12 @@ fn the_largest_change_gives_the_subject_and_the_task_stands_in_for_silence() {
     run.members[1].files.extend(["a".into(), "b".into()]);
     let trailers = "\n\nBrain-Run: r\nBrain-Agents: docs, api";
     assert_eq!(of_run(&run, &[0, 1]), format!("hey, could you add coupons?{trailers}"));
+
+    let follow_up =
+        Run { earlier_task: Some(whole_task(&run)), task: "Fix it\n\nLike so".into(), ..run.clone() };
+    assert!(
+        of_run(&follow_up, &[0, 1]).starts_with("hey, could you add coupons?\n\nThen: Fix it\n\nBrain-Run")
+    );
 
     add(&mut run.members[0].commit_messages, "docs: describe coupons");
     add(&mut run.members[1].commit_messages, "feat: add coupons");

@@ -118,6 +118,9 @@ pub struct ChangedChecks {
     pub files: Vec<String>,
     /// The first failure with the base's versions of those files.
     pub failure: String,
+    /// The whole output of the check that failed with them.
+    #[serde(default)]
+    pub log: Option<PathBuf>,
     /// Up to 16 KiB of their diff; `brainctl diff` has all of it.
     pub diff: String,
 }

@@ -21,6 +21,8 @@ pub struct RunDetails {
     /// The run that it follows up.
     pub continues: Option<String>,
     pub followed_by: Vec<String>,
+    /// The follow-up that its work has landed with.
+    pub landed_with: Option<String>,
     /// The agents whose work `land --passing` did not take.
     pub left_out: Vec<String>,
     /// Its budget, if that is spent. `resume` then needs a higher one.
@@ -57,6 +59,8 @@ word_enum! {
         /// `cancel` for a run that is pushed: its pull request stays open.
         StopFollowing = "stop_following",
         Resume = "resume",
+        /// `queue_release`, for a task that is held.
+        Release = "release",
         Land = "land",
         /// `land`, for work that is unfinished or not approved.
         LandAsItIs = "land_as_it_is",

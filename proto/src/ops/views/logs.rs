@@ -13,6 +13,9 @@ pub struct ReadCheckLog {
     pub gate: u32,
     /// An index into that gate's `checks`.
     pub check: u32,
+    /// In place of that check, the one that failed with the original versions of the changed checks.
+    #[serde(default)]
+    pub original: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -9,6 +9,7 @@ export async function renames_deletions_modes_and_large_files_are_all_shown({ op
   commit({ "old.py": `${lines(30, (n) => `value_${n} = ${n}`)}def price():\n    return "ten euros"\n`, "gone.txt": "bye\n", "tool.sh": "true\n", "big.txt": lines(3000, (n) => `old ${n}`) });
   const body = `mkdir -p src/shop; mv old.py src/shop/new.py; sed -i s/ten/six/ src/shop/new.py; rm gone.txt; chmod +x tool.sh
     sed -i s/old/new/ big.txt; for n in 1 2 3 4 5 6; do echo $n > z$n.txt; done; printf 'a\\0b' > logo.png; printf 'x\\342\\200\\256y\\n' > bidi.txt
+    mv z2.txt "$(printf 'z\\376')"; mv z3.txt "$(printf 'z\\377')"; mv z1.txt "$(printf 'z\\n1')"
     mv z5.txt "$(printf 'z5\\033[0m.txt')"; { head -c 600000 /dev/zero | tr '\\0' x; echo; } > z4.txt`;
   const { id } = run("Tidy", { api: body }, "--no-land");
   await open({ view: "runs", id });
@@ -17,7 +18,7 @@ export async function renames_deletions_modes_and_large_files_are_all_shown({ op
   await see(".toolbar", "12 files, +3,008 −3,002");
   assert.deepEqual([await all(".tree button").count(), await all(".file").count()], [12, 12]);
   await see(".tree summary", "src/shop/");
-  for (const [name, mark] of Object.entries({ "old.py → src/shop/new.py": "renamed", "gone.txt": "deleted", "tool.sh": "now executable", "z6.txt": "by api", "logo.png": "A binary file", "bidi.txt": "U+202E", "z5‹U+001B›[0m.txt": "by api", "z4.txt": "shown on request" })) {
+  for (const [name, mark] of Object.entries({ "old.py → src/shop/new.py": "renamed", "gone.txt": "deleted", "tool.sh": "now executable", "z6.txt": "by api", "logo.png": "A binary file", "bidi.txt": "U+202E", "z5‹U+001B›[0m.txt": "by api", "z4.txt": "shown on request", "z\\xfe": "by api", "z‹U+000A›1": "by api" })) {
     await all(".file", name).getByText(mark).waitFor();
   }
 
@@ -154,6 +155,13 @@ export async function comments_go_to_their_authors_as_one_follow_up({ page, open
   await see(".notice", "run that it follows up");
   await see(".added", "fixed");
   assert.deepEqual(await texts(FILES), ["api.txt", "docs.txt", "web.txt"]);
+
+  brainctl("land", followUp.id);
+  assert.match(sh("git log -1 --format=%B"), /^Write\n\nThen: Address 2 review comments\n/);
+  await open({ view: "runs", id });
+  await see(".facts .pill", "landed with its follow-up");
+  assert.deepEqual(await texts(".heading button"), []);
+  for (const verb of ["land", "resume"]) assert.throws(() => brainctl(verb, id), /has landed with its follow-up/);
 }
 
 export async function settled_conflicts_and_changed_tests_are_marked({ open, see, all }) {
@@ -234,6 +242,9 @@ export async function a_dialog_names_all_that_its_button_does({ page, open, see,
   const loose = run("Loosen", { api: "touch broken; echo true > check.sh; echo OUTCOME: partial" }, "--check", "sh check.sh", "--retries", "0").id;
   await dialogSays(loose, "Accept the checks and land", "also unfinished");
   await press("Escape");
+  await page.getByRole("link", { name: "The whole log" }).first().click();
+  await see("h2", "With the original checks");
+  await see(".output", "exited with 1");
 
   const failed = run("Fail", { good: "touch good", bad: "touch broken" }, "--check", "sh check.sh", "--retries", "0");
   sh(`git checkout -q ${failed.branch}; touch mine; git add -A; git commit -qm Mine; git checkout -q main`);

@@ -159,10 +159,15 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
 
   const dropped = add("dropped", "--after", spare);
   add("orphan", "--after", dropped);
-  brainctl("queue", "remove", dropped);
-  await button("Release", task("orphan")).click();
+  await button("Remove", task("dropped")).click();
+  await see("dialog", /dropped.*held until you release them: orphan/);
+  await agree("Remove");
+  await button("Release", task("orphan")).waitFor();
+  await view("Needs you");
+  await button("Release", all(".need", "orphan")).click();
   await agree("Release");
   await see(".toast", "Released");
+  await view("Queue");
 
   await button("Resume the queue").click();
   await see("[aria-label=Done] h2", "Done 4");

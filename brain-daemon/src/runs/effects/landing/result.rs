@@ -99,6 +99,8 @@ impl Landed {
                     format!(
                         "`brainctl resume {id} --retries N` gives its agents more tries, or fix that and run `brainctl land {id}`."
                     )
+                } else if self.obstacle.is_some() && run.reviewed.is_some() {
+                    format!("`brainctl resume {id}` sends that to its agents, or fix it and land again.")
                 } else {
                     format!("Once that is fixed, run `brainctl land {id}`.")
                 };

@@ -60,7 +60,8 @@ pub static PYTHON: Language = Language {
     compiling_command: r"\b(mypy|pyright)\b",
     environment: environment::prepare,
     read_errors: |lines, place| {
-        [output::pytest(lines, place), output::unittest(lines, place), ruff::errors(lines)].concat()
+        let pytest = [output::pytest(lines, place), output::pytest_start_failure(lines, place)].concat();
+        [pytest, output::unittest(lines, place), ruff::errors(lines)].concat()
     },
     read_crash: output::traceback,
     ran_no_tests: r"^Ran 0 tests|^=* ?(no tests ran|\d+ (skipped|deselected).*) in \d",

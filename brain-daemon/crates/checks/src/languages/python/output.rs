@@ -33,6 +33,20 @@ pub fn pytest(lines: &[String], place: &Place) -> Vec<Diagnostic> {
     matches(lines, summary).map(read).collect()
 }
 
+/// If `conftest.py` cannot be imported, pytest prints a short traceback and no summary.
+pub fn pytest_start_failure(lines: &[String], place: &Place) -> Vec<Diagnostic> {
+    let frame = pattern!(r"^(?<file>[^\s:][^:]*\.py):(?<line>\d+): in ");
+    let read = |(index, _): (usize, Captures)| {
+        let said = below(lines, index, |line| line.starts_with("==="));
+        let own =
+            said.iter().rev().filter_map(|line| frame.captures(line)).find(|it| place.owns(&it["file"]))?;
+        let raised: Vec<String> =
+            said.iter().filter_map(|line| Some(line.strip_prefix("E   ")?.to_owned())).collect();
+        Some(Diagnostic { message: excerpt(&raised), ..captured(&own) })
+    };
+    matches(lines, pattern!(r"^\w+ while loading conftest ")).filter_map(read).collect()
+}
+
 /// pytest usually ends with a summary, or under `-qq` with its progress at 100%. Only a command that is
 /// nothing but pytest can be held to that.
 pub fn pytest_exited_early(check: &Check, lines: &[String], _: &Place) -> Vec<Diagnostic> {
