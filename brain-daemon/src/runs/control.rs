@@ -219,7 +219,6 @@ impl Task for ResumeRun {
         } else if run.status() == RunStatus::Paused && !run.has_ended() {
             resume_live_run(app, &run, flags, env).await?;
         } else {
-            super::followed_up::refuse_landed(app, &run).await?;
             let resume = |run: &mut Run| refuse_finished(run).and_then(|()| retry_within_budget(run));
             reopen_run(app, &run.id, env, Reopening::ToResume(flags), resume).await?;
         }
@@ -303,7 +302,9 @@ impl Task for LandRun {
         pull_request.no_pr |= onto.is_some();
         let run = find_work(app, &caller.room, &run).await?;
         refuse_agent(&caller, &run)?;
-        super::followed_up::refuse_landed(app, &run).await?;
+        if let Some(later) = super::followed_up::landed_with(app, &run).await?.filter(|_| onto.is_none()) {
+            return wait_for_end(app, &later, 0.0).await;
+        }
         if run.landing.is_none() {
             let env = environment::of_client(env).await;
             let onto = match onto {

@@ -1,9 +1,9 @@
-//! A run whose work has landed as part of a follow-up has nothing left to land or resume.
+//! Finds whether a run's work has landed as part of a follow-up.
 
 use super::state::Run;
 use super::store;
 use crate::app::App;
-use brain_proto::{Error, Result, RunId};
+use brain_proto::{Result, RunId};
 
 /// The follow-up, direct or not, that took this run's work with it when it landed.
 pub async fn landed_with(app: &App, run: &Run) -> Result<Option<RunId>> {
@@ -21,10 +21,4 @@ pub async fn landed_with(app: &App, run: &Run) -> Result<Option<RunId>> {
         }
     }
     Ok(None)
-}
-
-pub async fn refuse_landed(app: &App, run: &Run) -> Result<()> {
-    let Some(later) = landed_with(app, run).await? else { return Ok(()) };
-    Err(Error::conflict(format!("the work of run {} has landed with its follow-up {later}", run.id))
-        .hint(format!("`brainctl run --continue {later} \"more\"` gives its agents another task.")))
 }

@@ -1,23 +1,18 @@
-//! `brainctl run` and its relatives, with scripted agents.
+//! `brainctl run` and its relatives, with scripted agents. The `basics` suite has the main path.
 
 mod agents_settings;
 mod auto_merge;
 mod branches;
 mod checkouts;
-mod conflicts;
 mod daemon;
 mod early_warning;
-mod follow_ups;
-mod gate;
 mod gate_tools;
 mod history;
 mod hung_git;
-mod landing;
 mod landing_faults;
 mod moved_branch;
 mod options;
 mod outcomes;
-mod pipelines;
 mod ports;
 mod pull_requests;
 mod questions;
@@ -30,4 +25,3 @@ mod spend;
 mod steering;
 mod supervision;
 mod unsaved_work;
-mod work;

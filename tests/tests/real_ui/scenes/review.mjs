@@ -161,7 +161,7 @@ export async function comments_go_to_their_authors_as_one_follow_up({ page, open
   await open({ view: "runs", id });
   await see(".facts .pill", "landed with its follow-up");
   assert.deepEqual(await texts(".heading button"), []);
-  for (const verb of ["land", "resume"]) assert.throws(() => brainctl(verb, id), /has landed with its follow-up/);
+  assert.equal(brainctl("land", id).id, followUp.id);
 }
 
 export async function settled_conflicts_and_changed_tests_are_marked({ open, see, all }) {
