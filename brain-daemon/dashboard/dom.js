@@ -30,6 +30,8 @@ function fill(element, classes, { class: more, ...props }, children) {
   }
   for (const child of children.flat(2)) {
     if (child instanceof Node) element.append(child);
+    // What a person has typed is sent on as it is.
+    else if (child && element instanceof HTMLTextAreaElement) element.append(String(child));
     else if (child || child === 0) element.append(String(child).replaceAll("\r\n", "\n").replace(INVISIBLE, (character) => `‹${nameOfInvisible(character)}›`));
   }
   return element;

@@ -99,7 +99,7 @@ export function chunks(items, size) {
  * @param {number} [max]
  */
 export function headline(text, max = 160) {
-  const characters = [...text.trim().slice(0, 2 * max + 2).split("\n")[0]];
+  const characters = [...text.trim().slice(0, 2 * max + 2).split(/\r?\n/)[0]];
   return characters.length > max ? `${characters.slice(0, max - 1).join("")}…` : characters.join("");
 }
 

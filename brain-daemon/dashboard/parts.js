@@ -107,13 +107,14 @@ export function notes(remarks) {
  * @param {{lines?: number, plain?: boolean}} [options] Plain text is output or code, whose backticks stay.
  */
 export function words(text, { lines = 10, plain = false } = {}) {
-  const all = text.trimEnd().split("\n");
+  const all = text.trimEnd().split(/\r?\n/);
+  const whole = all.join("\n");
   const start = all.slice(0, lines).join("\n").slice(0, 160 * lines).toWellFormed();
   /** @param {string} part */
   const block = (part) => (plain ? h("span.text.mono", {}, part) : h("span.text", {}, prose(part)));
-  if (start.length === text.trimEnd().length) return h("div", {}, block(start));
+  if (start.length === whole.length) return h("div", {}, block(start));
   const more = all.length > lines ? `Show all ${count(all.length, "line")}` : "Show all";
-  return h("details.long", {}, h("summary", {}, h("span.closed", {}, block(`${start} …`), h("span.link", {}, more)), h("span.opened.link", {}, "Show less")), block(text.trimEnd()));
+  return h("details.long", {}, h("summary", {}, h("span.closed", {}, block(`${start} …`), h("span.link", {}, more)), h("span.opened.link", {}, "Show less")), block(whole));
 }
 
 /**

@@ -46,7 +46,7 @@ export async function runPage(route, run, details) {
   const waiting = waitingItems(run);
   const overview = () => [
     stats({
-      "Working time": duration(run.queued ? 0 : workingClock(run, details).total),
+      "Working time": duration(workingClock(run, details).total),
       "Agents done": `${run.agents.filter((agent) => agentStatus(run, details, agent) === "done").length} of ${run.agents.length}`,
       "Gate rounds": countRounds(run.gates),
       "Files changed": files,

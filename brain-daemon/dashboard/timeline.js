@@ -10,7 +10,7 @@ import { card, dot, rowLink } from "./parts.js";
 
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600];
 const DENSE_FROM = 12;
-/** A longer time between two attempts of an agent, in which nothing else ran, was a wait for a provider or an answer. */
+/** A longer time between an attempt and a restart, in which nothing ran, was a wait for a provider or an answer. */
 const MAX_IDLE_SECONDS = 60;
 
 /**
@@ -20,17 +20,18 @@ const MAX_IDLE_SECONDS = 60;
  */
 export function workingClock(run, { stops }) {
   const end = run.ended_at ?? new Date().toISOString();
-  const attempts = [run.planner, ...run.agents, run.reviewer].flatMap((agent) => agent?.attempts.map((attempt) => ({ ...attempt, agent })) ?? []);
-  const others = [...run.gates, ...stops.map(([started_at, ended_at]) => ({ started_at, ended_at }))].map((span) => ({ ...span, agent: null }));
-  const spans = [...attempts, ...others].map(({ started_at, ended_at, agent }) => ({ from: Date.parse(started_at), to: Date.parse(ended_at ?? end), agent }));
+  const attempts = [run.planner, ...run.agents, run.reviewer].flatMap((agent) => agent?.attempts.map((attempt, index) => ({ ...attempt, kind: index > 0 ? "restart" : "start" })) ?? []);
+  const others = [...run.gates, ...stops.map(([started_at, ended_at]) => ({ started_at, ended_at }))].map((span) => ({ ...span, kind: "other" }));
+  const spans = [...attempts, ...others].map(({ started_at, ended_at, kind }) => ({ from: Date.parse(started_at), to: Date.parse(ended_at ?? end), kind }));
   const pauses = stops.map((times) => times.map(Date.parse));
   const [first, ...later] = spans.sort((a, b) => a.from - b.from);
   let last = first;
   for (const span of later) {
-    if (span.agent && span.agent === last.agent && span.from - last.to > 1000 * MAX_IDLE_SECONDS) pauses.push([last.to, span.from]);
+    if (span.kind === "restart" && last.kind !== "other" && span.from - last.to > 1000 * MAX_IDLE_SECONDS) pauses.push([last.to, span.from]);
     if (span.to > last.to) last = span;
   }
-  if (run.resumes_at && last) pauses.push([last.to, Date.parse(end)]);
+  const endsInWait = run.resumes_at || (["cancelled", "paused"].includes(run.status) && last?.kind !== "other");
+  if (last ? endsInWait : run.queued || run.ended_at) pauses.push([last?.to ?? Date.parse(run.started_at), Date.parse(end)]);
   /** @param {number} time */
   const at = (time) => (time - Date.parse(run.started_at) - pauses.reduce((sum, [from, to]) => sum + Math.max(0, Math.min(time, to) - from), 0)) / 1000;
   return { at, total: at(Date.parse(end)), pauses };
@@ -42,7 +43,7 @@ export function workingClock(run, { stops }) {
  */
 export function timeline(run, details) {
   const clock = workingClock(run, details);
-  const total = Math.max(run.queued ? 0 : clock.total, 1);
+  const total = Math.max(clock.total, 1);
   /** @param {number} part */
   const percent = (part) => `${Math.min(100, Math.max(0, (100 * part) / total)).toFixed(2)}%`;
   /**

@@ -6,7 +6,10 @@ use super::ignore_list::IgnoreList;
 use super::reconfigure::Reconfiguration;
 use super::runner_choice::RunnerResolver;
 use super::state::{AgentState, Goal, Run, RunStage, budget, plan_approval, reopen, review, waiting};
-use super::{context_of, driver, find, find_work, pull_request, report, store, unsaved_work, user_settings};
+use super::{
+    context_of, driver, find, find_work, followed_up, pull_request, report, store, unsaved_work,
+    user_settings,
+};
 use crate::agents;
 use crate::app::App;
 use crate::config::run_options::RunOptions;
@@ -302,11 +305,15 @@ impl Task for LandRun {
         pull_request.no_pr |= onto.is_some();
         let run = find_work(app, &caller.room, &run).await?;
         refuse_agent(&caller, &run)?;
-        if let Some(later) = super::followed_up::landed_with(app, &run).await?.filter(|_| onto.is_none()) {
-            return wait_for_end(app, &later, 0.0).await;
-        }
         if run.landing.is_none() {
             let env = environment::of_client(env).await;
+            if run.is_set_aside
+                && onto.is_none()
+                && !pull_request.pr
+                && let Some(later) = followed_up::landed_with(app, &run.origin.git(&env)?, &run).await?
+            {
+                return wait_for_end(app, &later, 0.0).await;
+            }
             let onto = match onto {
                 Some(onto) => {
                     Some(destination::resolve_onto(&run.origin.git(&env)?, &onto, &run.branch()).await?)

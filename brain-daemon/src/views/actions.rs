@@ -43,7 +43,12 @@ impl Task for ShowRunDetails {
             actions.actions.extend(can_resume.then(|| plain(ActionKind::Resume)));
             actions.actions.extend(record.is_followed().then(|| plain(ActionKind::StopFollowing)));
         }
-        let landed_with = followed_up::landed_with(app, &run).await?;
+        let landed_with = match run.is_set_aside && run.origin.folder.is_dir() {
+            true => {
+                followed_up::landed_with(app, &repository(app, &run.id, &run.origin).await?, &run).await?
+            }
+            false => None,
+        };
         if landed_with.is_some() {
             actions.actions.clear();
         } else if let Some(kind) = way_to_land(&run).filter(|_| may_reopen) {

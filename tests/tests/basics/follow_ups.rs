@@ -63,3 +63,25 @@ fn an_agent_whose_work_did_not_merge_is_told_where_it_is() {
     assert_eq!(follow_up(&world, "Finish it", &[]).1, ["bee task"]);
     assert!(world.read("found").contains("+bee"));
 }
+
+#[test]
+fn a_run_has_landed_with_its_follow_up_only_if_that_took_all_of_it_to_the_same_branch() {
+    let world = World::small();
+    let chain = |name: &str| {
+        let first = world.detach(json!([agent(name, "echo more >> $ME")]), &["--no-land"]);
+        world.wait(&first).exits(0);
+        let second =
+            world.brainctl(&["run", "--continue", &first, "More", "--no-land", "--json"]).exits(0).json();
+        (first, second["id"].as_str().unwrap().to_owned())
+    };
+    let land = |id: &str| world.brainctl(&["land", id, "--json"]).exits(0).json()["id"].clone();
+
+    let (first, second) = chain("a");
+    land(&second);
+    assert_eq!((land(&first), world.read("a")), (json!(second), "more\nmore\n".into()));
+
+    let (first, second) = chain("b");
+    world.git(&["branch", "other"]);
+    world.brainctl(&["land", &second, "--onto", "other"]).exits(0);
+    assert_eq!((land(&first), world.read("b")), (json!(first), "more\n".into()));
+}

@@ -155,7 +155,8 @@ pub async fn add_agents(
         ));
     }
     if is_unlanded(earlier) && earlier.has_changes() {
-        run.earlier_task = Some(commit_message::whole_task(earlier)).filter(|task| !task.is_empty());
+        let (commit, task) = (runs::reviewed::own_work(earlier).clone(), commit_message::whole_task(earlier));
+        run.carried = Some(follow_up::CarriedWork { commit, task });
     }
     run.last_passed = earlier_work::last_passed(earlier);
     let mut resting = Vec::new();

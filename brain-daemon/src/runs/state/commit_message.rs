@@ -5,6 +5,8 @@ use brain_proto::text;
 
 const MAX_MESSAGES: usize = 20;
 const MAX_MESSAGE_BYTES: usize = 4000;
+/// Stands between a task and that of its follow-up.
+const THEN: &str = "\n\nThen: ";
 
 fn subject(message: &str) -> &str {
     message.lines().next().unwrap_or_default()
@@ -42,16 +44,19 @@ pub fn of_run(run: &Run, authors: &[usize]) -> String {
 
 /// What was asked of the run, after what was asked of the earlier runs whose work lands with it.
 pub fn whole_task(run: &Run) -> String {
-    match &run.earlier_task {
-        Some(earlier) => format!("{earlier}\n\nThen: {}", text::headline(&run.task, 200)),
-        // The rest is the forge's text, which could close issues from a commit message.
-        None if run.is_task_quoted() => text::headline(&run.task, 72),
-        None => text::clip(run.task.trim(), MAX_MESSAGE_BYTES),
+    match run.carried.as_ref().filter(|carried| !carried.task.is_empty()) {
+        Some(carried) => format!("{}{THEN}{}", carried.task, text::headline(&run.task, 200)),
+        None => quotable(run, &run.task),
     }
 }
 
+fn quotable(run: &Run, task: &str) -> String {
+    // The rest is the forge's text, which could close issues from a commit message.
+    if run.is_task_quoted() { text::headline(task, 72) } else { text::clip(task.trim(), MAX_MESSAGE_BYTES) }
+}
+
 pub fn of_agent(run: &Run, index: usize) -> String {
-    compose(run, &[index], &run.members[index].task)
+    compose(run, &[index], &quotable(run, &run.members[index].task))
 }
 
 fn compose(run: &Run, authors: &[usize], task: &str) -> String {
@@ -71,16 +76,11 @@ fn compose(run: &Run, authors: &[usize], task: &str) -> String {
         }
     }
     let text = match &messages[..] {
-        [] if run.is_task_quoted() => text::headline(task, 72),
-        [] if task.trim().is_empty() => format!("Land the work of {agents}"),
+        [] if task.is_empty() => format!("Land the work of {agents}"),
         [] => {
-            let task = text::clip(task.trim(), MAX_MESSAGE_BYTES);
-            let subject = text::headline(&task, 72);
-            if subject == task || task.starts_with(&format!("{subject}\n\nThen: ")) {
-                task
-            } else {
-                format!("{subject}\n\n{task}")
-            }
+            let subject = text::headline(task, 72);
+            let is_subject_whole = task.split(THEN).next() == Some(&subject);
+            if is_subject_whole { task.to_owned() } else { format!("{subject}\n\n{task}") }
         }
         [only] => only.clone(),
         [first, others @ ..] => {
@@ -103,8 +103,8 @@ fn the_largest_change_gives_the_subject_and_the_task_stands_in_for_silence() {
     let trailers = "\n\nBrain-Run: r\nBrain-Agents: docs, api";
     assert_eq!(of_run(&run, &[0, 1]), format!("hey, could you add coupons?{trailers}"));
 
-    let follow_up =
-        Run { earlier_task: Some(whole_task(&run)), task: "Fix it\n\nLike so".into(), ..run.clone() };
+    let carried = Some(super::follow_up::CarriedWork { commit: "".into(), task: whole_task(&run) });
+    let follow_up = Run { carried, task: "Fix it\n\nLike so".into(), ..run.clone() };
     assert!(
         of_run(&follow_up, &[0, 1]).starts_with("hey, could you add coupons?\n\nThen: Fix it\n\nBrain-Run")
     );

@@ -12,6 +12,14 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+/// The unlanded work that a follow-up began from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CarriedWork {
+    pub commit: CommitId,
+    /// What was asked of the runs that did it, as a commit would say it.
+    pub task: String,
+}
+
 /// A longer request is mostly pasted material.
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 

@@ -45,8 +45,8 @@ pub struct Run {
     pub plan_id: Option<String>,
     /// The run that this one follows up.
     pub continues: Option<RunId>,
-    /// If that run's work lands with this one: what was asked of it, as a commit would say it.
-    pub earlier_task: Option<String>,
+    /// Set if that run's work lands with this one.
+    pub carried: Option<super::follow_up::CarriedWork>,
     /// Set if it is a task of the queue.
     pub queued: Option<super::queued::Queued>,
     pub goal: Goal,
