@@ -57,7 +57,7 @@ impl Task for ListChanges {
         let mut files = read(|field| String::from_utf8_lossy(field).into_owned())?;
         annotate(&mut files, &run, &earlier, kind);
         // The run knows its files by their lossy names, which need not differ.
-        for (file, escaped) in files.iter_mut().zip(read(escaped_unless_utf8)?) {
+        for (file, escaped) in files.iter_mut().zip(read(escape_invalid_bytes)?) {
             (file.path, file.old_path) = (escaped.path, escaped.old_path);
         }
         let objects: Vec<&String> = files.iter().flat_map(|file| file.old.iter().chain(&file.new)).collect();
@@ -149,8 +149,11 @@ async fn so_far(git: &Git, run: &Run) -> Result<Range> {
     Ok(range)
 }
 
-fn escaped_unless_utf8(name: &[u8]) -> String {
-    str::from_utf8(name).map_or_else(|_| name.escape_ascii().to_string(), str::to_owned)
+fn escape_invalid_bytes(field: &[u8]) -> String {
+    field
+        .utf8_chunks()
+        .flat_map(|chunk| [chunk.valid().into(), chunk.invalid().escape_ascii().to_string()])
+        .collect()
 }
 
 /// Reads the fields of `diff-tree -z --raw --numstat`: every raw entry, then every count in the same order.
