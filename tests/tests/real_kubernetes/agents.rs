@@ -1,10 +1,9 @@
-//! Real agents against the scripted model, in an image that lacks Brain's programs. The daemon's machine
-//! has no agent CLI.
+//! Real agents against the scripted model. The daemon's machine has no agent CLI.
 
-use brain_tests::World;
 use brain_tests::cluster::Cluster;
 use brain_tests::model::{INPUT_TOKENS, Model, OUTPUT_TOKENS, Step};
 use brain_tests::pods::Site;
+use brain_tests::{World, real_tools};
 use serde_json::json;
 
 const CHECK: &str = r#"! grep -n bad *.txt | sed 's/:bad/: error: this line is rejected/' | grep ."#;
@@ -43,6 +42,7 @@ fn works_and_repairs(site: &Site, model: &Model, marker: &str, flags: &[&str]) {
     site.assert_empty();
 }
 
+/// Its image lacks Brain's programs.
 #[test]
 fn codex_calls_a_tool_and_resumes_its_conversation_in_another_pod() {
     let (cluster, model) = (Cluster::shared(), Model::start());
@@ -76,4 +76,22 @@ fn the_built_in_agent_does_the_same() {
     site.set("variables", json!(["OPENAI_BASE_URL", "OPENAI_API_KEY"]));
     let flags = ["--cli", "builtin", "--model", "openai/builtin-scripted", "--budget", "1000k"];
     works_and_repairs(&site, &model, "builtin-scripted", &flags);
+}
+
+#[test]
+#[ignore = "long form"]
+fn claude_code_does_the_same_with_its_hooks() {
+    let (mut site, model) = (Site::new(&Cluster::shared(), World::small()), Model::start());
+    let (marker, url) = (model.configure(&mut site.world, "claude"), address(&site, &model));
+    site.world.set_env("ANTHROPIC_BASE_URL", url).set_env("ANTHROPIC_API_KEY", "key-for-the-pod");
+    // It is one file, and needs one library more than the image has.
+    let (claude, programs) =
+        (real_tools().join("bin/claude"), site.namespace.cache_folder().join("programs"));
+    site.world.sh(&format!("cp {} /lib/*-linux-gnu/librt.so.1 {}", claude.display(), programs.display()));
+    site.world.set_env("LD_LIBRARY_PATH", "/usr/local/bin");
+    let variables = "ANTHROPIC_BASE_URL ANTHROPIC_API_KEY ANTHROPIC_MODEL DISABLE_AUTOUPDATER \
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC LD_LIBRARY_PATH";
+    site.set("variables", variables.split(' ').collect());
+    // Under a budget, its hook asks the daemon before each call of the model.
+    works_and_repairs(&site, &model, marker, &["--cli", "claude", "--budget", "1000k"]);
 }

@@ -11,6 +11,7 @@ use std::path::Path;
 pub const CONTAINER: &str = "brain";
 pub const OWNER_LABEL: &str = "brain/owner";
 pub const RUN_LABEL: &str = "brain/run";
+const PURPOSE_LABEL: &str = "brain/purpose";
 pub const KEEPER_ANNOTATION: &str = "brain/keeper";
 /// The user that pods run as, unless the template names another.
 const USER: u32 = 1000;
@@ -56,7 +57,7 @@ impl Job<'_> {
             "app.kubernetes.io/managed-by": "brain",
             OWNER_LABEL: self.owner,
             RUN_LABEL: slug(self.run, 63),
-            "brain/purpose": self.purpose,
+            PURPOSE_LABEL: self.purpose,
         });
         let mut metadata =
             json!({ "labels": labels, "annotations": { KEEPER_ANNOTATION: self.keeper.to_string_lossy() } });
@@ -75,7 +76,8 @@ impl Job<'_> {
 
     /// These meet the `restricted` Pod Security Standard.
     fn defaults(&self) -> Value {
-        let of_run = json!({ "matchLabels": { OWNER_LABEL: self.owner, RUN_LABEL: slug(self.run, 63) } });
+        let peers =
+            json!({ OWNER_LABEL: self.owner, RUN_LABEL: slug(self.run, 63), PURPOSE_LABEL: self.purpose });
         json!({
             "metadata": { "annotations": { "cluster-autoscaler.kubernetes.io/safe-to-evict": "false" } },
             "spec": {
@@ -87,7 +89,7 @@ impl Job<'_> {
                 // Pods that request nothing would otherwise all go to one node.
                 "topologySpreadConstraints": [{
                     "maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway",
-                    "labelSelector": of_run,
+                    "labelSelector": { "matchLabels": peers },
                 }],
                 "containers": [{ "name": CONTAINER, "securityContext": { "capabilities": { "drop": ["ALL"] } } }],
                 "volumes": [
@@ -191,7 +193,7 @@ fn merge(base: &mut Value, over: Value) {
 /// Reads a Pod, a PodTemplate, or just the `metadata` and `spec` of one.
 pub fn read_template(path: &Path) -> Result<Value> {
     let missing = || {
-        Error::invalid(format!("`kubernetes.template` names {}, which is missing or empty", path.display()))
+        Error::invalid(format!("`kubernetes.template` names {}, which does not exist", path.display()))
             .hint("Give the path from the project's root.")
     };
     template_of(document::read_value(path)?.ok_or_else(missing)?)
