@@ -10,10 +10,10 @@ import { projectName, projects } from "./projects.js";
 export async function rooms() {
   const rows = projects().map(({ room, live_runs, agents: present, active_at }) => ({
     key: room,
-    cells: [[rowLink({ room, view: "runs" }, projectName(room)), h("div.faint.mono", {}, room)], live_runs ? pill("running", `${live_runs} unfinished`) : "none", present, active_at ? when(active_at) : "never"],
+    cells: [[rowLink({ room, view: "runs" }, projectName(room)), h("div.faint.mono", {}, room)], live_runs ? pill("running", String(live_runs)) : "none", present, active_at ? when(active_at) : "never"],
   }));
   const none = empty("No projects yet", "A project appears with its first run, agent or memory.", "brainctl demo");
-  return [heading("Projects"), rows.length ? h("div.card", {}, table(["Project", "Runs", "Agents present", "Last active"], rows)) : none];
+  return [heading("Projects"), rows.length ? h("div.card", {}, table(["Project", "Unfinished runs", "Agents present", "Last active"], rows)) : none];
 }
 
 /**
