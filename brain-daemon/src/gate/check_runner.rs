@@ -289,6 +289,7 @@ impl<'a> CheckRunner<'a> {
             self.checkout.path().to_owned()
         };
         let cache = context.cache_of(&tree);
+        let is_for_pod = context.is_remote();
         let env = blocking({
             let (check, root, checkout, cache, env) = (
                 check.clone(),
@@ -303,6 +304,7 @@ impl<'a> CheckRunner<'a> {
                     checkout: &checkout,
                     cache: &cache,
                     hides_user_installs: false,
+                    is_for_pod,
                 }
                 .for_check(&check, &env)
             }

@@ -5,12 +5,15 @@ use crate::workspace::dependencies::write_log;
 use brain_git::{CommitId, TreeId};
 use brain_process::{End, Keeper, Purpose, Spec};
 use brain_proto::paths::create_private_dir;
-use brain_proto::{Context, Result, text};
+use brain_proto::{Context, Error, Result, text};
 use brain_support::files;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const MAX_OUTPUT_BYTES: u64 = 3000;
 const MAX_MESSAGE_BYTES: u64 = 1 << 20;
+/// Of a folder of hooks that goes to a pod.
+const MAX_HOOKS_BYTES: u64 = 64 << 20;
 /// Git's own place for it, since a hook may look there without being told.
 const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 /// The arguments are in variables, so that none is read as shell code.
@@ -91,11 +94,17 @@ impl CheckRunner<'_> {
         // Brain sets this to 0 for installs, and husky then passes every hook without running it.
         env.0.remove("HUSKY");
         env.set("BRAIN_HOOK_PARENT", parent.as_str());
-        let hooks = &if context.is_remote() { copy_hooks(hooks, &keeper)? } else { hooks.to_owned() };
+        let (hooks, readable) = if context.is_remote() {
+            // Not in the keeper's folder, which is cleared before a lost pod is replaced.
+            let copy = self.folder.join("hooks");
+            (copy_hooks(hooks, &copy)?, copy)
+        } else {
+            (hooks.to_owned(), hooks.to_owned())
+        };
         env.set("BRAIN_HOOKS", hooks);
         let spec = Spec {
             writable: vec![tree.to_owned(), context.cache_of(tree)],
-            readable: [context.repository_paths(), vec![hooks.to_owned()]].concat(),
+            readable: [context.repository_paths(), vec![readable]].concat(),
             sandboxed: false,
             ..Spec::shell(Purpose::Check, &command, tree, env, self.timeout.limit())
         };
@@ -112,16 +121,55 @@ impl CheckRunner<'_> {
     }
 }
 
-/// Copies the hooks into the keeper's folder, which a pod gets. Returns their new folder.
-fn copy_hooks(hooks: &Path, keeper: &Keeper) -> Result<PathBuf> {
-    let (above, copy) = (keeper.folder.join("hooks"), keeper.folder.join("hooks/_"));
+/// Copies the hooks and all that is beside them into `copy`, for a pod. Returns their new folder.
+fn copy_hooks(hooks: &Path, copy: &Path) -> Result<PathBuf> {
+    let new = copy.join("_");
     // Husky's hooks are in `.husky/_`, and run the scripts in the folder above.
-    let of_husky = hooks.parent().filter(|_| hooks.ends_with("_")).map(|parent| (parent, &above));
-    create_private_dir(&copy)?;
-    for (from, to) in of_husky.into_iter().chain([(hooks, &copy)]) {
-        for file in files::children(from).iter().filter(|file| file.is_file()) {
-            std::fs::copy(file, to.join(file.file_name().unwrap_or_default())).context("copy the hooks")?;
+    let of_husky = hooks.parent().filter(|_| hooks.ends_with("_"));
+    let (from, to) = of_husky.map_or((hooks, new.as_path()), |above| (above, copy));
+    files::remove(copy)?;
+    create_private_dir(&new)?;
+    let mut bytes = 0;
+    // A hook is often a link to a script elsewhere, which the pod would lack.
+    for entry in ignore::WalkBuilder::new(from).standard_filters(false).follow_links(true).build() {
+        let path = match entry {
+            // A link that leads nowhere runs nothing here either.
+            Err(error) if error.io_error().is_some_and(|it| it.kind() == ErrorKind::NotFound) => continue,
+            entry => entry.map_err(std::io::Error::other).context("copy the hooks")?.into_path(),
+        };
+        let target =
+            to.join(path.strip_prefix(from).map_err(std::io::Error::other).context("copy the hooks")?);
+        if path.is_dir() {
+            create_private_dir(&target)?;
+        } else if path.is_file() {
+            bytes += std::fs::copy(&path, target).context("copy the hooks")?;
+        }
+        if bytes > MAX_HOOKS_BYTES {
+            let message = format!("the hooks in {} are over {} MiB", from.display(), MAX_HOOKS_BYTES >> 20);
+            return Err(Error::invalid(message).hint("Give them a folder of their own, or pass --on local."));
         }
     }
-    Ok(copy)
+    Ok(new)
+}
+
+#[test]
+fn hooks_are_copied_with_their_folders_and_what_they_link_to() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (root, copy) = (scratch.path(), scratch.path().join("copy"));
+    for file in ["hooks/pre-commit.d/lint", "scripts/test", ".husky/_/husky.sh", ".husky/lib/shared"] {
+        create_private_dir(root.join(file).parent().unwrap()).unwrap();
+        std::fs::write(root.join(file), file).unwrap();
+    }
+    for (target, link) in [("../../scripts/test", "hooks/pre-commit.d/test"), ("gone", "hooks/old")] {
+        std::os::unix::fs::symlink(target, root.join(link)).unwrap();
+    }
+    let read = |path: PathBuf| std::fs::read_to_string(path).unwrap();
+    let new = copy_hooks(&root.join("hooks"), &copy).unwrap();
+    assert_eq!(read(new.join("pre-commit.d/lint")), "hooks/pre-commit.d/lint");
+    assert_eq!(read(new.join("pre-commit.d/test")), "scripts/test");
+
+    let new = copy_hooks(&root.join(".husky/_"), &copy).unwrap();
+    assert_eq!(read(new.join("husky.sh")), ".husky/_/husky.sh");
+    assert_eq!(read(new.join("../lib/shared")), ".husky/lib/shared");
+    assert!(!new.join("pre-commit.d").exists());
 }

@@ -89,6 +89,7 @@ impl Reconfiguration {
             ..RunSettings::resolve(given.clone().over(from_files.options), &run.origin.folder)?
         };
         target.settings.budget = kept_budget.or(target.settings.budget);
+        keep_cluster(&mut target.settings, old);
         let why_no_sandbox = sandbox::choose_backend(&mut target.settings, &env, &app.paths).await?;
         let mut context = target::open_context(app, &target, env)?;
         // Unfinished agents are about to be given the runner that the settings name.
@@ -145,6 +146,11 @@ fn budget_of_round(run: &Run, flags: &RunOptions) -> Option<Budget> {
     if run.round().is_some() && flags.budget.is_none() { run.settings.budget } else { None }
 }
 
+/// kubectl's current context may have changed since the run began, so only a named one moves the run.
+fn keep_cluster(new: &mut RunSettings, old: &RunSettings) {
+    new.kubernetes.context = new.kubernetes.context.take().or_else(|| old.kubernetes.context.clone());
+}
+
 fn may_change_runner(member: &RunAgent) -> bool {
     !member.accepted && !member.is_running()
 }
@@ -197,4 +203,16 @@ fn a_round_keeps_its_budget_unless_it_is_given_another() {
     run.pull_request.get_or_insert_default().round = Some(brain_proto::ops::Reason::Message);
     assert_eq!(budget_of_round(&run, &plain), Some(Budget::Tokens(500)));
     assert_eq!(budget_of_round(&run, &raised), None);
+}
+
+#[test]
+fn a_run_stays_on_its_cluster_unless_another_is_named() {
+    let mut old = Run::default().settings;
+    old.kubernetes.context = Some("first".into());
+    for (named, expected) in [(None, "first"), (Some("other"), "other")] {
+        let mut new = old.clone();
+        new.kubernetes.context = named.map(str::to_owned);
+        keep_cluster(&mut new, &old);
+        assert_eq!(new.kubernetes.context.as_deref(), Some(expected));
+    }
 }

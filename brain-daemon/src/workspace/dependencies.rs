@@ -223,6 +223,7 @@ impl RunContext {
             checkout: &self.git.folder,
             cache: &cache,
             hides_user_installs: true,
+            is_for_pod: self.is_remote(),
         };
         let mut env = places.for_projects(&[folder.to_owned()], &self.process_env)?;
         // The package manager itself may be installed in the environment that was just left.

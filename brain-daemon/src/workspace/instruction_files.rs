@@ -50,6 +50,8 @@ impl RunContext {
         }
         // A link to another of these files stays a link only if that is there first.
         source.paths.sort_by_key(|(place, _)| place.is_symlink());
+        let settings = source.targets().into_iter().filter(|path| !path.ends_with(".md"));
+        super::cluster::users_files::record(worktree, settings)?;
         let before = self.stamps(worktree).await?;
         blocking(move || source.copy_into(&tree)).await?;
         self.record_provided(worktree, &before).await

@@ -53,6 +53,7 @@ impl RunContext {
         let mut not_installed = None;
         let (copied, into) = (self.other_copied_files(&installs).await?, tree.to_owned());
         if before.is_none() || copied.paths.iter().any(|(_, path)| !tree.join(path).exists()) {
+            super::cluster::users_files::record(worktree, copied.targets())?;
             blocking(move || copied.copy_into(&into)).await?;
         }
         for install in &installs {
@@ -184,6 +185,7 @@ impl RunContext {
             checkout: &self.git.folder,
             cache: &cache,
             hides_user_installs: false,
+            is_for_pod: self.is_remote(),
         };
         let mut env = places.for_projects(folders, env)?;
         if tree != self.git.folder {

@@ -107,3 +107,21 @@ fn submodules_odd_names_links_and_uncommitted_changes_make_the_round_trip() {
         .exits(0);
     assert_eq!(site.world.sh("cat log.txt all.txt | xargs"), "Library lib one two three uncommitted odd");
 }
+
+#[test]
+#[ignore = "long form"]
+fn a_hook_has_its_folders_even_in_a_second_pod() {
+    let site = Site::new(&Cluster::shared(), World::small());
+    let part = script(
+        r#"[ -e /brain/cache/hooked ] || { mark hooked; await never; }; echo "Seen-on: $NODE" >> "$1""#,
+    );
+    site.world
+        .write(".git/hooks/commit-msg", "#!/bin/sh\nfor part in \"$0\".d/*; do sh \"$part\" \"$1\"; done\n");
+    site.world.write(".git/hooks/commit-msg.d/sign", part);
+    site.world.sh("chmod +x .git/hooks/commit-msg");
+    let run = site.world.detach(json!([agent("a", "touch a")]), &["--check", "true", "--hooks"]);
+    site.await_mark("hooked");
+    site.admin(&["delete", "pods", "--selector", "brain/purpose=check", "--wait=false"]);
+    site.world.wait(&run).exits(0);
+    assert!(site.world.git(&["log", "-1", "--format=%B"]).contains("Seen-on: node"));
+}

@@ -146,3 +146,21 @@ fn an_agent_that_an_agent_starts_gets_a_pod_and_its_parents_work() {
     site.world.run(json!([agent("parent", body)]), &["--no-gate"]).exits(0);
     assert!(site.world.read("child.txt").starts_with("begun on node"));
 }
+
+#[test]
+#[ignore = "long form"]
+fn a_local_run_that_is_resumed_in_pods_leaves_the_users_files_here() {
+    let world = World::with_files(&[
+        (".gitignore", ".env\n.mcp.json\nCLAUDE.md\ndata.txt\n"),
+        ("brain.toml", "copy = ['data.txt']\n"),
+    ]);
+    world.sh("echo mine | tee .env .mcp.json CLAUDE.md data.txt");
+    let site = Site::new(&Cluster::shared(), world);
+    let work = r#"seen=$(for file in .env .mcp.json CLAUDE.md data.txt; do [ ! -e $file ] || echo $file; done)
+        if [ -z "$NODE" ]; then echo $seen > here.txt; exit 1; fi; echo $seen > there.txt"#;
+    let report = site.world.run(json!([{ "name": "a", "cmd": work }]), &["--check", "true", "--on", "local"]);
+    let report = report.exits(1).json();
+    site.world.brainctl(&["resume", report["id"].as_str().unwrap(), "--on", "kubernetes"]).exits(0);
+    assert_eq!(site.world.read("here.txt"), ".env .mcp.json CLAUDE.md data.txt\n");
+    assert_eq!(site.world.read("there.txt"), "CLAUDE.md data.txt\n");
+}

@@ -110,8 +110,13 @@ mod tests {
         env.set("VIRTUAL_ENV", &active);
         env.set("PYTHONPATH", checkout.join("lib"));
         env.set("PROJECT_ROOT", &checkout);
-        let tree =
-            TreeEnvironment { root: &root, checkout: &checkout, cache: &cache, hides_user_installs: false };
+        let tree = TreeEnvironment {
+            root: &root,
+            checkout: &checkout,
+            cache: &cache,
+            hides_user_installs: false,
+            is_for_pod: false,
+        };
 
         let of_check = tree.for_check(&Check::named("make"), &env).unwrap();
         let own = ["node_modules/.bin", ".venv/bin", "venv/bin"].map(|folder| root.join(folder));

@@ -16,6 +16,8 @@ pub struct TreeEnvironment<'a> {
     pub cache: &'a Path,
     /// Whether an environment that the user has activated is left even if the tree has none of its own.
     pub hides_user_installs: bool,
+    /// Whether the program runs in a pod, whose image has files that this machine lacks.
+    pub is_for_pod: bool,
 }
 
 impl TreeEnvironment<'_> {

@@ -144,7 +144,9 @@ impl Pod<'_> {
                     // A watch shows neither why it failed, nor what was deleted while there was none.
                     match self.kubectl.json(&["get", "pods", &self.selector()], None) {
                         Ok(pods) if name.is_some() => state = diagnosis::state(&pods["items"][0], false),
-                        Err(error) if error.code != Code::Unavailable => return Err(Failure::Refused(error)),
+                        Err(error) if !is_worth_waiting(&error, self.order.is_trial) => {
+                            return Err(Failure::Refused(error));
+                        }
                         listed => warning = listed.err().map(|error| error.message),
                     }
                     pause(warning.clone(), waiting)?;
@@ -192,6 +194,11 @@ impl Pod<'_> {
     }
 }
 
+/// A login that has expired can be renewed while the run waits. In a trial, a person wants to hear of it.
+fn is_worth_waiting(error: &Error, is_trial: bool) -> bool {
+    error.code == Code::Unavailable || (error.code == Code::Unauthorized && !is_trial)
+}
+
 fn pause(why: Option<String>, waiting: Waiting) -> Result<(), Failure> {
     let began = Instant::now();
     while began.elapsed() < RETRY_AFTER {
@@ -209,7 +216,7 @@ impl Host for Pod<'_> {
         let began = Instant::now();
         waiting(None)?;
         while let Err(error) = self.create() {
-            if error.code != Code::Unavailable
+            if !is_worth_waiting(&error, self.order.is_trial)
                 || self.order.is_trial
                 || began.elapsed() > self.order.start_limit.0
             {
@@ -282,4 +289,12 @@ impl Drop for Watch {
     fn drop(&mut self) {
         let _ = self.kubectl.kill().and_then(|()| self.kubectl.wait());
     }
+}
+
+#[test]
+fn an_expired_login_is_waited_for_except_in_a_trial() {
+    let expired = error_of("error: You must be logged in to the server (Unauthorized)");
+    assert!(is_worth_waiting(&expired, false) && !is_worth_waiting(&expired, true));
+    assert!(is_worth_waiting(&error_of("The connection to the server x was refused"), false));
+    assert!(!is_worth_waiting(&error_of(r#"jobs is forbidden: User "u" cannot create resource"#), false));
 }

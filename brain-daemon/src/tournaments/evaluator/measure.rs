@@ -85,9 +85,16 @@ async fn measure(
         (Check::named(&evaluator.command), worktree.path().to_owned(), context.git.folder.clone());
     let (cache, env) = (context.trees.join(format!("{CACHE}{}", &commit[..12])), context.process_env.clone());
     let writable = vec![tree.clone(), cache.clone()];
+    let is_for_pod = context.is_remote();
     let env = blocking(move || {
-        TreeEnvironment { root: &tree, checkout: &checkout, cache: &cache, hides_user_installs: false }
-            .for_check(&check, &env)
+        TreeEnvironment {
+            root: &tree,
+            checkout: &checkout,
+            cache: &cache,
+            hides_user_installs: false,
+            is_for_pod,
+        }
+        .for_check(&check, &env)
     })
     .await?;
     let spec = Spec {

@@ -60,6 +60,7 @@ impl PodExecutor {
         plan.cached_folders = languages::dependency_folders().chain([HISTORY]).map(str::to_owned).collect();
         create_private_dir(&keeper.remote_folder())?;
         if let Some(worktree) = &worktree {
+            plan.omitted = super::users_files::withheld(worktree, &self.jobs.settings.copy)?;
             self.add_repositories(&mut plan, keeper, worktree).await?;
         }
         let order = self.jobs.order(keeper, spec, &plan)?;

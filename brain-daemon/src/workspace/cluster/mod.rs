@@ -7,10 +7,11 @@ mod executor;
 pub mod image;
 mod jobs;
 pub mod leftovers;
+pub(super) mod users_files;
 
 use super::RunContext;
 use crate::config::run_options::RunSettings;
-use brain_checks::{guard, languages};
+use brain_checks::languages;
 use brain_process::{End, Exit, Keeper, Spec};
 use brain_proto::{Error, Result, text};
 use brain_remote::Record;
@@ -63,10 +64,7 @@ impl RunContext {
     /// Whether a worktree may have this untracked file of the user's. Such files hold keys, so only
     /// those that `copy` names go to a cluster.
     pub fn may_copy(&self, path: &str) -> bool {
-        let is_named = |patterns: &Vec<String>| {
-            guard::matcher(patterns).is_ok_and(|matches| matches(path) || matches(&format!("{path}/.")))
-        };
-        self.sent_files.as_ref().is_none_or(is_named)
+        self.sent_files.as_ref().is_none_or(|copy| users_files::is_named(copy, path))
     }
 
     /// What the user should know about what pods will lack.

@@ -132,7 +132,7 @@ impl Watched {
             self.unconfirmed.push(path.clone());
             // Home keeps the place itself.
             if path != self.place.root {
-                send(sender, Entry { path: Name::of(&path), kind: Kind::Removed }, &path)??;
+                send(sender, Entry { path: Name::of(&path), kind: Kind::Removed }, || File::open(&path))??;
             }
         }
         for (path, found) in now {
@@ -156,7 +156,7 @@ impl Watched {
             log = start(found.len()).map(|digest| (found.len(), digest));
             *from = earlier.filter(|(length, old)| start(*length).as_ref() == Some(old)).map_or(0, |it| it.0);
         }
-        match send(sender, Entry { path: Name::of(&path), kind }, &path)? {
+        match send(sender, Entry { path: Name::of(&path), kind }, || File::open(&path))? {
             Ok(()) => {
                 self.left_out.remove(&path);
                 self.logs.extend(log.map(|log| (path.clone(), log)));

@@ -152,3 +152,21 @@ fn nothing_that_a_host_sends_leaves_its_place() {
     assert_eq!(sh(&outside, "ls; cat file"), "file mine");
     assert_eq!(sh(root, "test ! -L way -a ! -u way/file; find way -perm 755 -type f"), "way/file");
 }
+
+#[test]
+fn a_file_is_never_opened_through_a_link_in_its_place() {
+    let scratch = tempfile::tempdir().unwrap();
+    sh(
+        scratch.path(),
+        "mkdir -p real/tree/d outside; ln -s real above; echo mine > outside/f; cd real/tree; echo sent > d/f
+        ln -s ../../outside way; ln -s ../../../outside/f d/direct; mkfifo pipe",
+    );
+    let root = scratch.path().join("above/tree");
+    let read = |root: &Path, path: &Path| super::open_beneath(root, path).and_then(std::io::read_to_string);
+    assert_eq!(read(&root, &root.join("d/f")).unwrap(), "sent\n");
+    assert_eq!(read(&root.join("d/f"), &root.join("d/f")).unwrap(), "sent\n");
+    for path in ["way/f", "d/direct", "../../outside/f", "pipe", "pipe/f", "d"] {
+        assert!(read(&root, &root.join(path)).is_err(), "{path}");
+    }
+    assert!(read(&root.join("way"), &root.join("way/f")).is_err());
+}

@@ -142,8 +142,9 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
     })?;
     let control = control::Listener::open(keeper, plan.is_agent);
     let (mut unreachable_since, mut stopping_since) = (None::<Instant>, None::<Instant>);
-    let mut pause = TICK;
+    let mut pause = Duration::ZERO;
     loop {
+        let copied_before = Record::read(keeper).copied_at;
         let (mut link, opened) = (Link::open(host.command(&programs::command_line()))?, Instant::now());
         let cause = match session::run(keeper, plan, &mut link, &control) {
             Err(Failure::Broken(cause)) => cause,
@@ -153,11 +154,8 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
         let why = text::headline(if complaint.trim().is_empty() { &cause } else { &complaint }, 300);
         if has_worked {
             unreachable_since = None;
-            // One that breaks at once, as when this disk is full, must not be opened ten times a second.
-            if opened.elapsed() > LONGEST_PAUSE {
-                pause = TICK;
-            }
         }
+        pause = next_pause(pause, opened.elapsed(), Record::read(keeper).copied_at != copied_before);
         if keeper.was_asked_to_stop() && !(plan.is_agent && Record::read(keeper).has_begun) {
             return Err(Failure::Stopped);
         }
@@ -181,7 +179,6 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
         while paused.elapsed() < pause && !keeper.was_asked_to_stop() {
             std::thread::sleep(TICK);
         }
-        pause = (2 * pause).min(LONGEST_PAUSE);
         if keeper.was_asked_to_stop() {
             if stopping_since.get_or_insert_with(Instant::now).elapsed() >= STOP_PATIENCE {
                 return Err(Failure::Lost(Error::unavailable(format!(
@@ -191,4 +188,20 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
             std::thread::sleep(Duration::from_secs(1));
         }
     }
+}
+
+/// Only a stream that lasted and brought files home starts the pauses anew. When this disk is full, each
+/// stream connects well and may take long to fail.
+fn next_pause(last: Duration, lasted: Duration, has_copied: bool) -> Duration {
+    if has_copied && lasted > LONGEST_PAUSE { TICK } else { (2 * last).clamp(TICK, LONGEST_PAUSE) }
+}
+
+#[test]
+fn streams_that_bring_nothing_home_are_opened_ever_more_seldom() {
+    let long = Duration::from_secs(60);
+    for (lasted, has_copied) in [(TICK, false), (long, false), (TICK, true)] {
+        let pause = (0..8).fold(Duration::ZERO, |last, _| next_pause(last, lasted, has_copied));
+        assert_eq!(pause, LONGEST_PAUSE);
+    }
+    assert_eq!(next_pause(LONGEST_PAUSE, long, true), TICK);
 }

@@ -113,7 +113,7 @@ impl Session<'_> {
                 if self.keeper.was_asked_to_stop() {
                     return Err(Failure::Stopped);
                 }
-                send(&self.sender, offer.entry.clone(), source)??;
+                send(&self.sender, offer.entry.clone(), || shipment::open(plan, source))??;
             }
             self.ask(&Message::Apply { if_unchanged: false })?;
         }
@@ -249,7 +249,7 @@ impl Session<'_> {
         let mut entries: Vec<(Entry, PathBuf)> = paths.into_iter().filter_map(entry).collect();
         entries.sort_by_key(|(entry, _)| entry.kind != Kind::Removed);
         for (entry, path) in entries {
-            send(&self.sender, entry, &path)??;
+            send(&self.sender, entry, || shipment::open(self.plan, &path))??;
         }
         self.ask(&Message::Apply { if_unchanged: true }).map(drop)
     }

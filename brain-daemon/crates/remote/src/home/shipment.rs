@@ -1,10 +1,11 @@
 //! Lists the files that a process needs, each with its digest, so that the host can say which it lacks.
 
-use crate::files::{digest, kind_of, walk};
+use crate::files::{digest, kind_of, open_beneath, walk};
 use crate::plan::Plan;
 use crate::protocol::{Entry, Kind, Name, Offer};
 use brain_proto::{Context, Result};
 use std::fs::{File, Metadata};
+use std::io;
 use std::path::{Path, PathBuf};
 
 /// Each offer with the file that it is of.
@@ -28,7 +29,7 @@ pub fn list(plan: &Plan) -> Result<[Parcels; 2]> {
     for (here, there, details) in found {
         let Some(kind) = kind_of(&here, &details) else { continue };
         let digest = match kind {
-            Kind::File { .. } => File::open(&here).and_then(digest),
+            Kind::File { .. } => open(plan, &here).and_then(digest),
             _ => Ok(String::new()),
         };
         let digest = digest.context(format_args!("read {}", here.display()))?;
@@ -41,6 +42,17 @@ pub fn list(plan: &Plan) -> Result<[Parcels; 2]> {
         lists[usize::from(!is_gits)].push((offer, here));
     }
     Ok(lists)
+}
+
+/// The only way in which a file is opened for a host.
+pub fn open(plan: &Plan, path: &Path) -> io::Result<File> {
+    let roots = plan.places.iter().map(|place| &place.root).filter(|root| path.starts_with(root));
+    match roots.min_by_key(|root| root.as_os_str().len()) {
+        Some(outermost) => open_beneath(outermost, path),
+        // No host can write outside the places.
+        None if plan.moved.iter().any(|(here, _)| here == path) => File::open(path),
+        None => Err(io::Error::other("it is not among the files to send")),
+    }
 }
 
 /// The folders above a place do not count, since they are the user's to name.

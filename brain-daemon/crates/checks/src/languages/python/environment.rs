@@ -27,8 +27,8 @@ pub fn prepare(env: &mut Environment, tree: &TreeEnvironment, check: Option<&Che
     let candidates =
         ancestors(&folder).flat_map(|level| [".venv", "venv"].map(|name| tree.root.join(level).join(name)));
     // In an environment that was made in a pod, the link leads to a Python that only the image has.
-    if let Some(venv) = candidates.into_iter().find(|venv| venv.join("bin/python").symlink_metadata().is_ok())
-    {
+    let is_usable = |python: PathBuf| python.exists() || (tree.is_for_pod && python.is_symlink());
+    if let Some(venv) = candidates.into_iter().find(|venv| is_usable(venv.join("bin/python"))) {
         if env.get("VIRTUAL_ENV").is_some_and(|active| Path::new(active) != venv) {
             deactivate(env);
         }
@@ -137,14 +137,34 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path();
         fs::create_dir(root.join("src")).unwrap();
-        let tree =
-            TreeEnvironment { root, checkout: root, cache: &root.join("cache"), hides_user_installs: false };
+        let tree = TreeEnvironment {
+            root,
+            checkout: root,
+            cache: &root.join("cache"),
+            hides_user_installs: false,
+            is_for_pod: false,
+        };
         for (manifest, has_root) in [("[project]", true), ("[build-system]", false)] {
             fs::write(root.join("pyproject.toml"), manifest).unwrap();
             let mut env = Environment::default();
             env.set("VIRTUAL_ENV", "/venv");
             prepare(&mut env, &tree, Some(&Check::named("pytest -q -rfE tests"))).unwrap();
             assert_eq!(entries(&env, "PYTHONPATH").iter().any(|entry| entry == root), has_root);
+        }
+    }
+
+    #[test]
+    fn an_environment_whose_python_is_missing_here_counts_only_for_a_pod() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path();
+        fs::create_dir_all(root.join(".venv/bin")).unwrap();
+        std::os::unix::fs::symlink(root.join("gone"), root.join(".venv/bin/python")).unwrap();
+        for is_for_pod in [false, true] {
+            let tree =
+                TreeEnvironment { root, checkout: root, cache: root, hides_user_installs: false, is_for_pod };
+            let mut env = Environment::default();
+            prepare(&mut env, &tree, None).unwrap();
+            assert_eq!(env.get("VIRTUAL_ENV").is_some(), is_for_pod);
         }
     }
 
