@@ -3,7 +3,7 @@
 
 use super::Step;
 use brain_git::FileChange;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 type Lines = HashSet<Vec<u8>>;
 
@@ -28,6 +28,7 @@ pub fn find(
         lines.filter(|line| !line.is_empty()).map(<[u8]>::to_vec).collect()
     };
     let mut undone: BTreeMap<usize, BTreeSet<String>> = BTreeMap::new();
+    let mut lines_by_id: HashMap<&str, Lines> = HashMap::new();
     for (path, history) in histories.iter().filter(|(_, history)| history.len() > 1) {
         let last = history[history.len() - 1].1;
         let (final_lines, mut versions) = (lines(&last.new), HashSet::new());
@@ -48,15 +49,22 @@ pub fn find(
             let is_own_doing = suspects.is_empty()
                 || (suspects.len() == 1 && suspects == authors)
                 || (!versions.contains(&undoing.new) && has_one_editor(path));
-            let was_moved = steps[*made_in..=*undone_in]
-                .iter()
-                .flat_map(|step| &step.changes)
-                .any(|other| other.new == undoing.old && other.path != *path && !is_absent(&other.new));
             // Git and editors remove a file for a moment when they replace it. A real revert of a
             // removal brings back the version from before the run.
             let was_replaced = is_absent(&change.new) && undoing.new != history[0].1.old;
-            let moved_away = was_moved && is_absent(&undoing.new);
-            if !(is_own_doing || was_replaced || moved_away) {
+            // A snapshot takes a moment, so it may see only one end of a move, and the next the other.
+            let written_since = |first: usize| {
+                let changes = steps.iter().take(undone_in + 2).skip(first).flat_map(|step| &step.changes);
+                changes.filter(|other| other.path != *path && !is_absent(&other.new))
+            };
+            // The file may also have changed between the last look at it and the move.
+            let mut was_moved = || {
+                written_since(*made_in).any(|other| other.new == undoing.old)
+                    || written_since(undone_in - 1).any(|other| {
+                        edit.is_in(lines_by_id.entry(&other.new).or_insert_with(|| lines(&other.new)))
+                    })
+            };
+            if !(is_own_doing || was_replaced || (is_absent(&undoing.new) && was_moved())) {
                 undone.entry(*undone_in).or_default().insert((*path).to_owned());
             }
         }
@@ -83,6 +91,10 @@ impl<'a> Edit<'a> {
         Edit { change, added: &new - &old, removed: &old - &new, leaves_empty }
     }
 
+    fn is_in(&self, lines: &Lines) -> bool {
+        !self.added.is_empty() && self.added.is_subset(lines)
+    }
+
     /// Whether a version has none of the lines that the edit added, and all that it removed.
     fn is_missing_from(&self, id: &str, lines: &Lines) -> bool {
         let changes_lines = !self.added.is_empty() || !self.removed.is_empty();
@@ -96,26 +108,46 @@ impl<'a> Edit<'a> {
 mod tests {
     use super::*;
 
-    /// The steps that undo an edit, for a file that goes through these versions with these agents at
-    /// work. A version's text serves as its id, and `0` is no file.
-    fn undoing_steps(first: &str, later: &[(&str, &str)]) -> Vec<usize> {
-        let mut old = first.to_owned();
-        let step = |(agents, new): &(&str, &str)| {
-            let change = FileChange {
-                path: "f".into(),
-                old_mode: "100644".into(),
-                new_mode: "100644".into(),
-                old: std::mem::replace(&mut old, (*new).to_owned()).into(),
-                new: (*new).into(),
+    /// The steps that undo an edit, for files that go through these versions with these agents at work.
+    /// `|` separates the files. A version's text serves as its id, and `0` is no file.
+    fn undoing_steps<'a>(first: &'a str, later: &[(&str, &'a str)]) -> Vec<usize> {
+        let mut before = first;
+        let step = |(agents, after): &(&str, &'a str)| {
+            let versions = std::mem::replace(&mut before, after).split('|').zip(after.split('|'));
+            let change = |(file, (old, new)): (usize, (&str, &str))| {
+                (old != new).then(|| FileChange {
+                    path: file.to_string(),
+                    old_mode: "100644".into(),
+                    new_mode: "100644".into(),
+                    old: old.into(),
+                    new: new.into(),
+                })
             };
             Step {
                 before: "".into(),
-                changes: vec![change],
+                changes: versions.enumerate().filter_map(change).collect(),
                 agents: agents.chars().map(String::from).collect(),
             }
         };
         let steps: Vec<Step> = later.iter().map(step).collect();
         find(&steps, |id| Some(id.replace(' ', "\n").into()), |_| false).into_keys().collect()
+    }
+
+    #[test]
+    fn a_move_loses_nothing_whenever_the_snapshots_fall() {
+        for later in [
+            &["x A|0", "0|x A"][..],
+            &["x A|0", "0|0", "0|x A"],
+            &["x A|0", "x A|x A", "0|x A"],
+            &["x A|0", "0|x A B"],
+            // A temporary file, seen while it was being written.
+            &["x|y", "y z|0"],
+            &["x|y", "x|0", "y z|0"],
+        ] {
+            let later: Vec<(&str, &str)> = later.iter().map(|versions| ("ab", *versions)).collect();
+            assert!(undoing_steps("x|0", &later).is_empty(), "{later:?}");
+        }
+        assert_eq!(undoing_steps("x|0", &[("ab", "x A|0"), ("ab", "0|x B")]), [1]);
     }
 
     #[test]
