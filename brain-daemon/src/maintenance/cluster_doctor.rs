@@ -1,18 +1,16 @@
 //! What `doctor` finds out about the cluster.
 
 use crate::config::run_options::RunSettings;
-use crate::workspace::cluster::image;
-use brain_kubernetes::{Destination, Kubectl, access};
+use crate::workspace::cluster::{image, jobs};
+use brain_kubernetes::{Kubectl, access};
 use brain_proto::paths::Paths;
 use brain_proto::{Environment, Error, Result, text};
 use brain_support::blocking;
 
-pub async fn access(settings: &RunSettings, env: &Environment) -> Result<String> {
-    let (context, namespace) = (settings.kubernetes.context.clone(), settings.kubernetes.namespace.clone());
-    let mut kubectl = Kubectl { destination: Destination { context, namespace }, env: env.clone() };
+pub async fn access(settings: &mut RunSettings, env: &Environment) -> Result<String> {
+    jobs::pin_context(settings, env).await?;
+    let kubectl = Kubectl { destination: jobs::destination(settings), env: env.clone() };
     blocking(move || {
-        kubectl.destination.context =
-            kubectl.destination.context.clone().or_else(|| kubectl.current_context());
         let (missing, destination) = (access::missing(&kubectl)?, &kubectl.destination);
         if missing.is_empty() {
             return Ok(format!("may run Jobs in {destination}"));

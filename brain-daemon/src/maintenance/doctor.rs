@@ -62,7 +62,7 @@ pub async fn run() -> Result<ExitCode> {
     if project.is_remote() || project.kubernetes.image.is_some() {
         // Unless it is the default, a cluster that is away does not keep runs from working.
         let status = if project.is_remote() { Status::Problem } else { Status::Warning };
-        findings.push(finding("kubernetes", status, cluster_doctor::access(&in_pods, &env).await));
+        findings.push(finding("kubernetes", status, cluster_doctor::access(&mut in_pods, &env).await));
         let image = cluster_doctor::image(&mut in_pods, &env, &paths).await;
         let has_image = image.is_ok();
         findings.push(finding("image", status, image));

@@ -5,12 +5,11 @@ use super::{completion, driver, keeper_of, live_context, load, notify, store, us
 use crate::app::App;
 use crate::store::until_stored;
 use crate::workspace::copy::spares;
-use crate::workspace::environment;
+use crate::workspace::{attempts, environment};
 use brain_git::Pool;
 use brain_process::{Executor, Keeper, LocalExecutor};
 use brain_proto::ops::RunStatus;
 use brain_proto::{Environment, Error, Result, RunId, Timestamp};
-use brain_support::files;
 use brain_support::trash::Trash;
 use futures_util::future::join_all;
 use std::sync::Arc;
@@ -75,13 +74,11 @@ pub(super) async fn give_up(app: Arc<App>, id: RunId, error: Error) {
 
 /// Without a driver, nothing would hold them to the budget.
 async fn stop_agents(app: &App, id: &RunId) {
-    let agents = files::children(&app.paths.run(id).join("agents"));
-    let attempts = agents.iter().flat_map(|agent| files::children(agent)).map(Keeper::at);
-    // A pod goes on without its stand-in, and waiting for it starts another, which brings its work here.
-    let may_run = |keeper: &Keeper| keeper.is_alive() || (keeper.is_remote() && keeper.exit().is_none());
-    let running: Vec<Keeper> = attempts.filter(may_run).collect();
+    let may_run = |keeper: &Keeper| keeper.is_alive() || keeper.runs_remotely();
+    let running: Vec<Keeper> = attempts(&app.paths.run(id)).filter(may_run).collect();
     running.iter().for_each(|keeper| LocalExecutor::default().stop(keeper));
     let env = environment::kept(&app.paths.run(id)).unwrap_or_else(Environment::of_this_process);
+    // This waits for either kind. For a pod without a stand-in it starts one, which brings the work here.
     join_all(running.iter().map(|keeper| brain_kubernetes::wait(keeper, &env))).await;
 }
 

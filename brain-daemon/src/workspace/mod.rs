@@ -293,6 +293,11 @@ pub fn trees_of(app: &App, root_run_id: &str) -> PathBuf {
     app.paths.state.join("worktrees").join(root_run_id)
 }
 
+/// The keeper of each attempt of each agent, given a run's folder.
+pub fn attempts(run: &Path) -> impl Iterator<Item = Keeper> + use<> {
+    files::children(&run.join("agents")).into_iter().flat_map(|agent| files::children(&agent)).map(Keeper::at)
+}
+
 pub fn cancelled_error() -> Error {
     Error::conflict("the work was cancelled")
 }

@@ -3,7 +3,8 @@
 use brain_tests::cluster::Cluster;
 use brain_tests::model::{INPUT_TOKENS, Model, OUTPUT_TOKENS, Step};
 use brain_tests::pods::Site;
-use brain_tests::{World, real_tools};
+use brain_tests::runs::assert_note;
+use brain_tests::{World, real_tools, wait_until};
 use serde_json::json;
 
 const CHECK: &str = r#"! grep -n bad *.txt | sed 's/:bad/: error: this line is rejected/' | grep ."#;
@@ -42,10 +43,9 @@ fn works_and_repairs(site: &Site, model: &Model, marker: &str, flags: &[&str]) {
     site.assert_empty();
 }
 
-/// Its image lacks Brain's programs.
-#[test]
-fn codex_calls_a_tool_and_resumes_its_conversation_in_another_pod() {
-    let (cluster, model) = (Cluster::shared(), Model::start());
+/// Its image lacks Brain's programs. Also returns the model's marker.
+fn site_with_codex(model: &Model) -> (Site, &'static str) {
+    let cluster = Cluster::shared();
     let mut site = Site::bare(&cluster, World::small());
     let marker = model.configure(&mut site.world, "codex");
     site.world.set_env("SCRIPTED_KEY", "key-for-the-pod");
@@ -53,7 +53,7 @@ fn codex_calls_a_tool_and_resumes_its_conversation_in_another_pod() {
     let config = site
         .world
         .read(site.world.home.join(".codex/config.toml"))
-        .replace(&model.url, &address(&site, &model));
+        .replace(&model.url, &address(&site, model));
     let config = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "codex" }, "data": { "config.toml": config } });
     site.namespace.apply(&config);
     site.change_template(|pod| {
@@ -63,8 +63,37 @@ fn codex_calls_a_tool_and_resumes_its_conversation_in_another_pod() {
         container["volumeMounts"] = json!([{ "name": "codex", "mountPath": "/home/agent/.codex" }]);
     });
     site.set("image", cluster.agent_image().into()).set("variables", json!(["SCRIPTED_KEY"]));
+    (site, marker)
+}
+
+#[test]
+fn codex_calls_a_tool_and_resumes_its_conversation_in_another_pod() {
+    let model = Model::start();
+    let (site, marker) = site_with_codex(&model);
     // Without `--cli`, since it is the only runner that the image has.
     works_and_repairs(&site, &model, marker, &[]);
+}
+
+#[test]
+#[ignore = "long form"]
+fn an_agent_whose_pod_is_deleted_goes_on_in_its_conversation() {
+    let model = Model::start();
+    let (site, marker) = site_with_codex(&model);
+    let before = [Step::write("first.txt", "written in the first pod\n"), Step::shell("sleep 3600")];
+    model.script(marker, before.into_iter().chain([Step::write("second.txt", "2\n"), Step::say("Done.")]));
+    let start = ["run", "Write your files", "--agents", "one", "--json", "--no-gate", "--detach"];
+    let run = site.world.brainctl(&start).exits(0).json()["id"].as_str().unwrap().to_owned();
+    let log = site.world.paths.run(&run).join("agents/one/1/stdout");
+    wait_until("the long command", || {
+        std::fs::read_to_string(&log).is_ok_and(|log| log.contains("sleep 3600"))
+    });
+    site.admin(&["delete", "pods", "--selector", "brain/purpose=agent", "--wait=false"]);
+
+    assert_note(&site.world.wait(&run).exits(0).json(), "one was replaced, because its pod");
+    assert_eq!(site.world.sh("cat first.txt second.txt"), "written in the first pod\n2");
+    let resumed = model.conversation(marker);
+    assert!(resumed.holds("written in the first pod") && resumed.holds("You were moved"));
+    site.assert_empty();
 }
 
 #[test]

@@ -6,6 +6,7 @@ use brain_tests::runs::assert_note;
 use brain_tests::{World, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
 /// Its second start finishes what the first began.
 const INTERRUPTED: &str = r#"if [ "$WHY" = recover ]; then cp begun.txt finished.txt; exit; fi
@@ -128,20 +129,69 @@ fn cancel_and_a_timeout_save_the_work_and_delete_the_pod() {
     site.assert_empty();
 }
 
+const WORKS_ON: &str = "echo begun > begun.txt; await away; echo late > late.txt; mark late; await never";
+
+/// For an agent `a` that [`WORKS_ON`]. Returns where the file that did not come home should arrive.
+fn cancel_while_the_api_server_is_away(site: &Site, run: &str) -> PathBuf {
+    site.await_copy(run, "a", "begun.txt");
+    site.namespace.cut_off_api();
+    site.mark("away");
+    site.await_mark("late");
+    site.world.brainctl(&["cancel", run]);
+    let report = site.world.wait(run).exits(1).json();
+    let folder = site.world.paths.run(run).join("ignored/from.pods/a/1");
+    assert_note(&report, "When a was stopped, its pod could not be reached");
+    assert_note(&report, &folder.to_string_lossy());
+    assert!(site.world.is_in_git("begun"));
+    folder.join("late.txt")
+}
+
+#[test]
+#[ignore = "long form"]
+fn an_agent_that_a_cancel_could_not_reach_is_stopped_later_and_gives_up_its_work() {
+    let site = Site::new(&Cluster::shared(), World::small());
+    let run = site.world.detach(json!([agent("a", WORKS_ON)]), &["--no-gate"]);
+    let late = cancel_while_the_api_server_is_away(&site, &run);
+    site.namespace.reconnect_api();
+    wait_until("the pod to go", || site.admin(&["get", "jobs,pods", "--output", "name"]).is_empty());
+    assert_eq!(site.world.read(late), "late\n");
+    site.assert_empty();
+}
+
+#[test]
+#[ignore = "long form"]
+fn a_run_waits_while_the_login_has_expired() {
+    let site = Site::new(&Cluster::shared(), World::small());
+    let run =
+        site.world.detach(json!([agent("a", "mark working; await expired; touch a")]), &["--check", "true"]);
+    site.await_mark("working");
+    let (file, login) = (site.world.home.join(".kube/config"), site.world.read(site.namespace.kubeconfig()));
+    site.world.sh("user=$(kubectl config view --output 'jsonpath={.users[0].name}')
+        kubectl config delete-user $user; kubectl config set-credentials $user --token expired");
+    // A stream that is open outlasts the login.
+    site.namespace.cut_off_api();
+    site.namespace.reconnect_api();
+    site.mark("expired");
+    site.world.wait_for_report(&run, "a word on the login", |report| {
+        report.to_string().contains("the cluster refuses your login")
+    });
+    site.world.write(file, login);
+    assert_eq!(site.world.wait(&run).exits(0).json()["verified"], true);
+    assert_eq!(site.starts(), ["a task"]);
+    site.assert_empty();
+}
+
 #[test]
 #[ignore = "long form"]
 fn gc_deletes_what_was_left_while_the_api_server_was_away_and_nothing_that_is_wanted() {
     let site = Site::new(&Cluster::shared(), World::small());
-    let left = site.world.detach(json!([agent("a", INTERRUPTED)]), &["--no-gate"]);
+    let left = site.world.detach(json!([agent("a", WORKS_ON)]), &["--no-gate"]);
     let live = site.world.detach(json!([agent("b", "mark live; await collected; touch b")]), &["--no-gate"]);
     site.await_mark("live");
-    site.await_copy(&left, "a", "begun.txt");
-    site.namespace.cut_off_api();
-    site.world.brainctl(&["cancel", &left]);
-    assert_note(&site.world.wait(&left).exits(1).json(), "When a was stopped, its pod could not be reached");
-    assert!(site.world.is_in_git("begun"));
+    let late = cancel_while_the_api_server_is_away(&site, &left);
     site.world.brainctl(&["gc"]).exits(1).says("Kept: any Jobs in");
     site.world.kill_daemon();
+    kill_stand_in(&site, &left, "a");
 
     site.namespace.reconnect_api();
     let removed = |flags: &[&str]| {
@@ -151,6 +201,7 @@ fn gc_deletes_what_was_left_while_the_api_server_was_away_and_nothing_that_is_wa
     let found = removed(&["--dry-run"]);
     assert!(found.as_array().unwrap().len() == 2 && !found.to_string().contains(&live), "{found}");
     assert_eq!(removed(&[]), found);
+    assert_eq!(site.world.read(late), "late\n");
     site.mark("collected");
     site.world.wait(&live).exits(0);
     assert_eq!(site.starts(), ["a task", "b task"]);

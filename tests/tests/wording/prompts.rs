@@ -45,6 +45,15 @@ fn task() {
 }
 
 #[test]
+fn task_in_a_conversation_from_a_lost_pod() {
+    let mut run = run();
+    run.members.truncate(1);
+    run.members[0].conversation = Some("first".into());
+    let assignment = Assignment { is_restored: true, ..Assignment::new(Reason::Recover, &run.head, "") };
+    assert_snapshot!(prompt::for_attempt(&run, 0, &assignment, &Background::default()));
+}
+
+#[test]
 fn task_of_a_lone_agent_without_a_sandbox() {
     let mut run = run();
     run.members.truncate(1);

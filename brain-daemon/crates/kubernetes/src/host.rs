@@ -58,7 +58,7 @@ pub fn launch(
 pub async fn wait(keeper: &Keeper, env: &Environment) -> Result<Exit> {
     for _ in 0..MAX_STAND_INS {
         let exit = LocalExecutor::default().wait(keeper).await?;
-        if keeper.exit().is_some() || !keeper.is_remote() {
+        if !keeper.runs_remotely() {
             return Ok(exit);
         }
         keeper.launch_stand_in(SUBCOMMAND, env)?;
@@ -67,20 +67,25 @@ pub async fn wait(keeper: &Keeper, env: &Environment) -> Result<Exit> {
 }
 
 pub fn keep_pod(folder: &Path) -> ExitCode {
-    brain_process::stand_in(folder, |keeper| {
-        let order =
-            read_json(&keeper.remote_folder().join("order.json")).context("read the Job's description");
-        match order.and_then(|order: Order| Ok((order, Plan::read(keeper)?))) {
-            Ok((order, plan)) => {
-                let mut env = Environment::of_this_process();
-                env.0.remove(VARIABLES);
-                let kubectl = Kubectl { destination: order.destination.clone(), env };
-                let name = std::fs::read_to_string(keeper.remote_folder().join("pod")).ok();
-                brain_remote::follow(keeper, &plan, &mut Pod { keeper, order, kubectl, name })
-            }
-            Err(error) => Exit { end: End::NotStarted(error.message), seconds: 0.0, at: Timestamp::now() },
+    let (keeper, mut env) = (Keeper::at(folder), Environment::of_this_process());
+    env.0.remove(VARIABLES);
+    let mut opened = Pod::open(&keeper, env);
+    let code = brain_process::stand_in(folder, |keeper| match &mut opened {
+        Ok((pod, plan)) => brain_remote::follow(keeper, plan, pod),
+        Err(error) => {
+            Exit { end: End::NotStarted(error.message.clone()), seconds: 0.0, at: Timestamp::now() }
         }
-    })
+    });
+    if let Ok((pod, plan)) = &mut opened {
+        brain_remote::rescue::keep_trying(&keeper, plan, pod);
+    }
+    code
+}
+
+/// Fetches the work of a stranded agent, whose stand-in may be gone, and then deletes its Job.
+pub fn rescue(keeper: &Keeper, env: &Environment) -> Result<()> {
+    let (mut pod, plan) = Pod::open(keeper, env.clone())?;
+    brain_remote::rescue::try_once(keeper, &plan, &mut pod).context("fetch the rest of its work")
 }
 
 struct Pod<'a> {
@@ -94,6 +99,14 @@ struct Pod<'a> {
 type Waiting<'a> = &'a mut dyn FnMut(Option<String>) -> Result<(), Failure>;
 
 impl Pod<'_> {
+    fn open(keeper: &Keeper, env: Environment) -> Result<(Pod<'_>, Plan)> {
+        let order: Order =
+            read_json(&keeper.remote_folder().join("order.json")).context("read the Job's description")?;
+        let kubectl = Kubectl { destination: order.destination.clone(), env };
+        let name = std::fs::read_to_string(keeper.remote_folder().join("pod")).ok();
+        Ok((Pod { keeper, order, kubectl, name }, Plan::read(keeper)?))
+    }
+
     fn job_name(&self) -> &str {
         self.order.job["metadata"]["name"].as_str().unwrap_or_default()
     }

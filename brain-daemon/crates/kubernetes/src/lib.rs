@@ -7,7 +7,7 @@ mod kubectl;
 mod manifest;
 mod settings;
 
-pub use host::{Order, keep_pod, launch, wait};
+pub use host::{Order, keep_pod, launch, rescue, wait};
 pub use kubectl::{Destination, Kubectl};
 pub use manifest::{Job, read_template};
 pub use settings::Settings;

@@ -19,6 +19,11 @@ impl Keeper {
         self.remote_folder().is_dir()
     }
 
+    /// Whether it is a process elsewhere that has not been seen to end. That goes on even without a stand-in.
+    pub fn runs_remotely(&self) -> bool {
+        self.is_remote() && self.exit().is_none()
+    }
+
     /// Starts `brained SUBCOMMAND FOLDER` as the stand-in, unless there is one or the process has ended.
     pub fn launch_stand_in(&self, subcommand: &str, env: &Environment) -> Result<()> {
         let lock = File::create(self.folder.join("lock")).context("create the process lock")?;
@@ -36,7 +41,8 @@ impl Keeper {
     }
 }
 
-/// The main function of a stand-in. `follow` returns once the process has ended.
+/// The main function of a stand-in. `follow` returns once the process has ended. Whoever waits for that
+/// is then let go, so the caller may tidy up at leisure.
 pub fn stand_in(folder: &Path, follow: impl FnOnce(&Keeper) -> Exit) -> ExitCode {
     let _ = rustix::process::setsid();
     let started = Started { keeper: ProcessId::of(std::process::id()), child: None };
@@ -46,5 +52,6 @@ pub fn stand_in(folder: &Path, follow: impl FnOnce(&Keeper) -> Exit) -> ExitCode
         keeper.remove_sandbox_folder();
         write_json(&folder.join("exit.json"), &exit)
     });
+    let _ = rustix::fs::flock(std::io::stdin(), rustix::fs::FlockOperation::Unlock);
     followed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

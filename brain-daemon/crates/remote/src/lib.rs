@@ -17,7 +17,7 @@ mod plan;
 mod protocol;
 
 pub use away::{attach, supervise};
-pub use home::{Failure, Host, Presence, Record, follow, hold_files};
+pub use home::{Failure, Host, Presence, Record, follow, hold_files, rescue};
 pub use plan::{Place, Plan, Returns, VARIABLES};
 
 /// Brain's own folder on the host. It must be empty at first, and private to this one process.

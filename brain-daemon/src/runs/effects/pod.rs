@@ -47,7 +47,16 @@ pub async fn conclude(
         // With its folder gone, the attempt does not count as one.
         (Some(error), End::NotStarted(_)) => return context.clear(keeper).await.and(Err(error)),
         (Some(error), End::Lost) => lost_pod = Some(format!("{}. {copy}", error.message)),
-        (Some(error), _) => notes.push(format!("When {name} was stopped, {}. {copy}.", error.message)),
+        (Some(error), _) => {
+            let later = record.late_files.map(|folder| {
+                format!(" Once the cluster answers, it is stopped, and any files that it has changed since then go to {}.", folder.display())
+            });
+            notes.push(format!(
+                "When {name} was stopped, {}. {copy}.{}",
+                error.message,
+                later.unwrap_or_default()
+            ));
+        }
         (None, _) => {}
     }
     if !notes.is_empty() {

@@ -41,8 +41,7 @@ pub async fn work(
     let is_adopted = context.executor.has_started(&attempt.keeper);
     let (permit, running) = if is_adopted {
         attempt.allowance = spending::allowance(app, run).await?;
-        let is_in_pod = attempt.keeper.is_remote() && attempt.keeper.exit().is_none();
-        if is_in_pod || (attempt.keeper.is_alive() && attempt.keeper.is_sandboxed()) {
+        if attempt.keeper.runs_remotely() || (attempt.keeper.is_alive() && attempt.keeper.is_sandboxed()) {
             // The agent is at work, and can finish without its tools.
             socket = open_socket(context, run, member, &attempt)
                 .inspect_err(|error| tracing::warn!("{error}"))

@@ -182,12 +182,23 @@ pub struct Assignment {
     /// The ids of the questions whose answers it has not seen yet.
     #[serde(default)]
     pub answers: Vec<i64>,
+    /// It resumes a conversation from the last copy of a lost pod, which may lack even the latest prompt.
+    #[serde(default)]
+    pub is_restored: bool,
 }
 
 impl Assignment {
     pub fn new(reason: Reason, commit: &CommitId, text: impl Into<String>) -> Assignment {
         let (from, at) = (commit.to_owned(), commit.to_owned());
-        Assignment { reason, from, at, merge: None, text: text.into(), answers: Vec::new() }
+        Assignment {
+            reason,
+            from,
+            at,
+            merge: None,
+            text: text.into(),
+            answers: Vec::new(),
+            is_restored: false,
+        }
     }
 
     /// The same assignment, continuing from the work that an unfinished attempt saved. A merge starts
@@ -377,7 +388,7 @@ impl RunAgent {
     pub fn hand_over(&mut self, assignment: Assignment, remark: &str) {
         self.forget_conversation();
         let text = [assignment.text.as_str(), remark].join("\n\n").trim().to_owned();
-        self.give(Assignment { reason: Reason::Recover, text, ..assignment });
+        self.give(Assignment { reason: Reason::Recover, text, is_restored: false, ..assignment });
     }
 
     /// The commit that a finished agent continues from: `head` if that includes its work, else its own

@@ -240,27 +240,28 @@ fn replace(run: &mut Run, index: usize, assignment: Assignment, why: &str) {
         return fail(
             run,
             index,
-            Assignment { reason: Reason::Recover, ..assignment },
+            Assignment { reason: Reason::Recover, is_restored: false, ..assignment },
             format!("crashed twice: {why}"),
         );
     }
     run.note(format!("{} crashed and was replaced: {why}", run.members[index].name));
 }
 
-/// A lost pod is not the agent's fault, so it does not count as a crash.
-fn replace_pod(run: &mut Run, index: usize, assignment: Assignment, how: &str) {
+/// A lost pod is not the agent's fault, so it does not count as a crash, and the conversation goes on.
+fn replace_pod(run: &mut Run, index: usize, mut assignment: Assignment, how: &str) {
     let member = &mut run.members[index];
     member.lost_pods += 1;
     if member.is_reviewer {
         member.forget_conversation();
-        member.give(assignment.clone());
     } else {
-        member.hand_over(assignment.clone(), "");
+        assignment.reason = Reason::Recover;
+        assignment.is_restored = member.conversation.is_some();
     }
     if member.lost_pods > MAX_LOST_PODS {
         let why = format!("lost {} pods; the last time, {how}", member.lost_pods);
-        return fail(run, index, Assignment { reason: Reason::Recover, ..assignment }, why);
+        return fail(run, index, assignment, why);
     }
+    member.give(assignment);
     run.note(format!("{} was replaced, because {how}.", run.members[index].name));
 }
 
@@ -384,12 +385,13 @@ mod tests {
     #[test]
     fn lost_pods_are_no_crashes_and_have_a_cap_of_their_own() {
         let mut run = members::scripted(json!({ "agents": [{ "name": "a" }] })).unwrap();
+        run.members[0].conversation = Some("first".into());
         for lost in 1..=MAX_LOST_PODS + 1 {
             let assignment = Assignment::new(Reason::Task, &run.head, "");
             replace_pod(&mut run, 0, assignment, "its pod was deleted");
             assert_eq!(matches!(run.members[0].state, AgentState::Failed(_)), lost > MAX_LOST_PODS);
         }
-        assert_eq!(run.members[0].crashes, 0);
+        assert_eq!((run.members[0].crashes, run.members[0].conversation.as_deref()), (0, Some("first")));
     }
 
     #[test]

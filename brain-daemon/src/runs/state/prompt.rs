@@ -64,7 +64,9 @@ pub fn for_attempt(run: &Run, index: usize, assignment: &Assignment, background:
     if !knows_its_task(member, assignment) {
         parts.push(task::earlier_tasks(run));
     }
-    if assignment.reason == Reason::Recover {
+    if assignment.is_restored {
+        parts.push("## You were moved\nThe machine that you worked on was lost. Your folder and this conversation are from the last copy, so your last steps may be missing from either. Look at your folder, and continue from there.".into());
+    } else if assignment.reason == Reason::Recover {
         parts.push("## You are taking over\nAnother conversation worked on this before you. Review what it left in your folder, keep what is sound, and continue from there.".into());
     }
     if !background.work_so_far.is_empty() {
@@ -110,6 +112,7 @@ pub fn for_attempt(run: &Run, index: usize, assignment: &Assignment, background:
 pub fn knows_its_task(member: &RunAgent, assignment: &Assignment) -> bool {
     let was_answered = !member.runner.is_supported() || member.conversation_spent.tokens > Some(0);
     member.conversation.is_some()
+        && !assignment.is_restored
         && (was_answered || assignment.reason != Reason::Task || member.earlier.is_some())
 }
 

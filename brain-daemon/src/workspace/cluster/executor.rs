@@ -58,6 +58,10 @@ impl PodExecutor {
         let tree = worktree.as_ref().map_or(&*spec.cwd, Worktree::path);
         plan.places = self.places(keeper, spec, tree)?;
         plan.cached_folders = languages::dependency_folders().chain([HISTORY]).map(str::to_owned).collect();
+        if let Ok(attempt) = keeper.folder.strip_prefix(self.folder.join("agents")) {
+            // `gc` never removes `ignored`.
+            plan.late_files = self.folder.join("ignored/from.pods").join(attempt);
+        }
         create_private_dir(&keeper.remote_folder())?;
         if let Some(worktree) = &worktree {
             plan.omitted = super::users_files::withheld(worktree, &self.jobs.settings.copy)?;
@@ -71,7 +75,7 @@ impl PodExecutor {
 
     fn places(&self, keeper: &Keeper, spec: &Spec, tree: &Path) -> Result<Vec<Place>> {
         let of_tree = match spec.purpose {
-            // The `gate` tool checks an agent's worktree, which only that agent's pod may change.
+            // No pod may change the user's checkout.
             _ if !spec.writable.iter().any(|path| path == tree) || tree == self.git.folder => {
                 Returns::Nothing
             }

@@ -3,7 +3,6 @@
 
 use super::jobs::{self, Jobs};
 use crate::config::run_options::RunSettings;
-use brain_kubernetes::Kubectl;
 use brain_process::{End, Keeper, Purpose, Spec};
 use brain_proto::files::{read_json, write_json};
 use brain_proto::paths::{Paths, create_private_dir};
@@ -50,11 +49,7 @@ pub async fn settle(
     let template =
         settings.kubernetes.template.as_ref().map(|path| brain_kubernetes::read_template(path.as_ref()));
     settings.pods.template = template.transpose()?.unwrap_or_default();
-    if settings.kubernetes.context.is_none() {
-        // The user may switch to another cluster while the run goes on.
-        let kubectl = Kubectl { destination: Default::default(), env: env.clone() };
-        settings.kubernetes.context = blocking(move || Ok(kubectl.current_context())).await?;
-    }
+    jobs::pin_context(settings, env).await?;
     let key = json!([
         settings.kubernetes,
         settings.pods.template,

@@ -1,12 +1,13 @@
 //! Describes one Job, and starts its stand-in.
 
 use crate::config::run_options::RunSettings;
-use brain_kubernetes::{Destination, Job, Order};
+use brain_kubernetes::{Destination, Job, Kubectl, Order};
 use brain_process::{Keeper, PortRequest, Program, Purpose, Spec};
 use brain_proto::files::StagedFile;
 use brain_proto::paths::{Paths, create_private_dir};
 use brain_proto::{Context, Environment, Error, Result, Seconds};
 use brain_remote::Plan;
+use brain_support::blocking;
 use std::path::{Path, PathBuf};
 
 /// How long a pod keeps finished work for a daemon that is away. A check can simply run again.
@@ -36,6 +37,15 @@ pub fn destination(settings: &RunSettings) -> Destination {
         context: settings.kubernetes.context.clone(),
         namespace: settings.kubernetes.namespace.clone(),
     }
+}
+
+/// Names kubectl's current context unless one is named, since the user may switch to another while a run goes on.
+pub async fn pin_context(settings: &mut RunSettings, env: &Environment) -> Result<()> {
+    if settings.kubernetes.context.is_none() {
+        let kubectl = Kubectl { destination: Destination::default(), env: env.clone() };
+        settings.kubernetes.context = blocking(move || Ok(kubectl.current_context())).await?;
+    }
+    Ok(())
 }
 
 /// A plan that sends no files.
@@ -73,6 +83,7 @@ pub fn plan(settings: &RunSettings, spec: &Spec) -> Result<Plan> {
         programs,
         patience: settings.kubernetes.lost_limit(),
         linger: if is_agent { AGENT_LINGER } else { COMMAND_LINGER },
+        late_files: PathBuf::new(),
     })
 }
 

@@ -1,13 +1,14 @@
 //! Removes what stand-ins could not. Each deletes its own Job, unless it dies or the API server is away.
 
 use super::jobs;
-use crate::workspace::RunContext;
+use crate::workspace::{RunContext, attempts};
 use brain_kubernetes::{Destination, Kubectl};
 use brain_process::Keeper;
 use brain_proto::files::read_json;
 use brain_proto::ops::Collected;
 use brain_proto::paths::Paths;
-use brain_proto::{Environment, Result, RunId};
+use brain_proto::{Environment, Error, Result, RunId};
+use brain_remote::Record;
 use brain_support::{blocking, files};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,6 +25,9 @@ impl RunContext {
     pub async fn leave_cluster(&self) -> Result<()> {
         let record = self.folder.join(RECORD);
         let Ok(destination) = read_json(&record) else { return Ok(()) };
+        if attempts(&self.folder).any(|keeper| Record::read(&keeper).is_stranded()) {
+            return Err(Error::unavailable("an agent's pod still has work to fetch"));
+        }
         let (kubectl, run) = (Kubectl { destination, env: self.env.clone() }, run_of(self));
         let owner = jobs::owner(&self.app.paths)?;
         blocking(move || kubectl.delete_run(&owner, &run)).await?;
@@ -31,7 +35,8 @@ impl RunContext {
     }
 }
 
-/// For `gc`: deletes this daemon's Jobs and pods that no stand-in follows and no live run will adopt.
+/// For `gc`: deletes this daemon's Jobs and pods that no stand-in follows and no live run will adopt. The
+/// work of a stranded agent is fetched first.
 pub fn collect(paths: &Paths, env: &Environment, live: &[RunId], collected: &mut Collected) -> Result<()> {
     let is_live = |path: &PathBuf| live.iter().any(|run| path.starts_with(paths.run(run)));
     let mut records: BTreeMap<Destination, Vec<PathBuf>> = BTreeMap::new();
@@ -47,15 +52,18 @@ pub fn collect(paths: &Paths, env: &Environment, live: &[RunId], collected: &mut
             keeper.is_alive() || (keeper.exit().is_none() && is_live(folder))
         };
         let removed = kubectl.list(&jobs::owner(paths)?).and_then(|all| {
-            let left: Vec<String> =
-                all.into_iter().filter(|(_, keeper)| !is_wanted(keeper)).map(|it| it.0).collect();
-            if !collected.dry_run {
-                kubectl.delete(&left)?;
-                records
-                    .iter()
-                    .filter(|record| !is_live(record))
-                    .try_for_each(|record| files::remove(record))?;
+            let (left, keepers): (Vec<String>, Vec<PathBuf>) =
+                all.into_iter().filter(|(_, keeper)| !is_wanted(keeper)).unzip();
+            if collected.dry_run {
+                return Ok(left);
             }
+            for keeper in keepers.into_iter().map(Keeper::at) {
+                if Record::read(&keeper).is_stranded() {
+                    brain_kubernetes::rescue(&keeper, env)?;
+                }
+            }
+            kubectl.delete(&left)?;
+            records.iter().filter(|record| !is_live(record)).try_for_each(|record| files::remove(record))?;
             Ok(left)
         });
         match removed {

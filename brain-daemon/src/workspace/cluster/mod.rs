@@ -5,7 +5,7 @@
 
 mod executor;
 pub mod image;
-mod jobs;
+pub mod jobs;
 pub mod leftovers;
 pub(super) mod users_files;
 

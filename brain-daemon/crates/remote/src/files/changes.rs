@@ -3,7 +3,6 @@
 use super::{digest, kind_of, send, walk};
 use crate::plan::{Place, Returns};
 use crate::protocol::{Entry, Kind, Name, Sender};
-use brain_support::files::size_up_to;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::{File, Metadata};
@@ -12,9 +11,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
-/// A larger file or folder that git ignores stays on the host.
+/// A file or folder that git ignores stays on the host once more of it than this has changed.
 const MAX_IGNORED_BYTES: u64 = 64 << 20;
 /// File times come from a coarse clock, so a file this new could change again and look the same.
 pub const CLOCK_STEP: Duration = Duration::from_millis(20);
@@ -53,6 +52,8 @@ impl Stamp {
 pub struct Watched {
     place: Place,
     is_leftover: IsLeftover,
+    /// When the process began, since 1970.
+    began: Duration,
     /// What home has.
     known: BTreeMap<PathBuf, Stamp>,
     /// The paths of the latest copy.
@@ -82,8 +83,9 @@ impl Watched {
             _ => {}
         }
         let (known, unconfirmed, logs, left_out) = Default::default();
+        let began = UNIX_EPOCH.elapsed().unwrap_or_default();
         let mut watched =
-            Watched { place, is_leftover, known, unconfirmed, logs, skipped, left_out, tracked };
+            Watched { place, is_leftover, began, known, unconfirmed, logs, skipped, left_out, tracked };
         watched.find_ignored();
         watched.known = watched.scan().into_iter().map(|(path, found)| (path, Stamp::of(&found))).collect();
         Ok(watched)
@@ -209,17 +211,27 @@ impl Watched {
             let place = root.join(&path);
             if self.skipped.contains(&place) || (self.is_leftover)(root, &path) {
                 skipped.insert(place);
-            } else if size_up_to(&place, MAX_IGNORED_BYTES) > MAX_IGNORED_BYTES {
-                // What was that large from the start is the user's, or the set-up's.
-                if !self.known.is_empty() {
-                    self.left_out.insert(place.clone());
-                }
+            } else if has_changed_too_much(&place, self.began) {
+                self.left_out.insert(place.clone());
                 skipped.insert(place);
             }
         }
         self.left_out.retain(|path| path.symlink_metadata().is_ok());
         std::mem::replace(&mut self.skipped, skipped) != self.skipped
     }
+}
+
+fn has_changed_too_much(path: &Path, since: Duration) -> bool {
+    let mut bytes = 0;
+    walk(path, &mut |_, found| {
+        if let Stamp::Other { size, changed, .. } = Stamp::of(found)
+            && changed > since
+        {
+            bytes += size;
+        }
+        bytes <= MAX_IGNORED_BYTES
+    });
+    bytes > MAX_IGNORED_BYTES
 }
 
 pub fn git(checkout: &Path) -> Command {

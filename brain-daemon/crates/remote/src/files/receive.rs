@@ -2,7 +2,7 @@
 //! stream that breaks leaves the files as the copy before had them.
 
 use crate::plan::{Place, Returns};
-use crate::protocol::{Entry, Kind};
+use crate::protocol::{Entry, Kind, Name};
 use brain_support::files::{self, is_real_folder};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Seek, SeekFrom, Write};
@@ -22,7 +22,10 @@ pub struct Incoming {
     places: Option<Vec<Place>>,
     /// Each with the folder above it that is known to be safe.
     entries: Vec<(Entry, PathBuf)>,
-    file: Option<File>,
+    /// A checkout on the host, and the folder that takes its files.
+    diversion: Option<(PathBuf, PathBuf)>,
+    /// Takes the data of the latest entry.
+    file: Option<Box<dyn Write>>,
     name_bytes: usize,
     pub bytes: u64,
 }
@@ -35,10 +38,35 @@ fn refusal(why: String) -> io::Error {
 impl Incoming {
     /// `scratch` must be on the same disk as the places.
     pub fn new(scratch: PathBuf, places: Option<Vec<Place>>) -> Incoming {
-        Incoming { scratch, places, entries: Vec::new(), file: None, name_bytes: 0, bytes: 0 }
+        Incoming {
+            scratch,
+            places,
+            entries: Vec::new(),
+            diversion: None,
+            file: None,
+            name_bytes: 0,
+            bytes: 0,
+        }
     }
 
-    pub fn add(&mut self, entry: Entry) -> io::Result<()> {
+    /// Takes only the files of `checkout`, without git's own, and puts them in `folder`.
+    pub fn diverted(scratch: PathBuf, checkout: &Path, folder: &Path) -> Incoming {
+        let place = Place { root: folder.to_owned(), returns: Returns::Work };
+        let mut incoming = Incoming::new(scratch, Some(vec![place]));
+        incoming.diversion = Some((checkout.to_owned(), folder.to_owned()));
+        incoming
+    }
+
+    pub fn add(&mut self, mut entry: Entry) -> io::Result<()> {
+        if let Some((checkout, folder)) = &self.diversion {
+            let path = entry.path.to_path();
+            let is_wanted = |inside: &&Path| inside.iter().all(|part| part != ".git");
+            let Some(inside) = path.strip_prefix(checkout).ok().filter(is_wanted) else {
+                self.file = Some(Box::new(io::sink()));
+                return Ok(());
+            };
+            entry.path = Name::of(&folder.join(inside));
+        }
         let path = entry.path.to_path();
         let link = if let Kind::Link(target) = &entry.kind { target.to_path() } else { PathBuf::new() };
         let longest = path.as_os_str().len().max(link.as_os_str().len());
@@ -54,7 +82,7 @@ impl Incoming {
         self.file = None;
         if matches!(entry.kind, Kind::File { .. }) {
             fs::create_dir_all(&self.scratch)?;
-            self.file = Some(File::create(self.staged(self.entries.len()))?);
+            self.file = Some(Box::new(File::create(self.staged(self.entries.len()))?));
         }
         self.entries.push((entry, root));
         Ok(())

@@ -99,6 +99,37 @@ fn work_leaves_out_only_the_packages_that_git_ignores() {
 }
 
 #[test]
+fn an_ignored_folder_is_left_out_only_once_too_much_of_it_has_changed() {
+    let mut pair = Pair::new(
+        Returns::Work,
+        "git init -q; echo data > .gitignore; mkdir data; dd of=data/large bs=1048576 seek=65 count=0",
+    );
+    assert_eq!(pair.copy_after("echo edit > data/small"), 5);
+    sh(&pair.host, "touch data/large");
+    let nowhere = Sender::new(std::io::sink());
+    assert_eq!(pair.watched.send_changes(&nowhere, true).unwrap(), ["data"]);
+}
+
+#[test]
+fn a_diverted_copy_has_only_the_checkouts_own_files() {
+    let scratch = tempfile::tempdir().unwrap();
+    let late = scratch.path().join("late");
+    fs::create_dir(&late).unwrap();
+    let mut incoming = Incoming::diverted(scratch.path().join("incoming"), Path::new("/tree"), &late);
+    let file = |path: &str| Entry {
+        path: Name::of(Path::new(path)),
+        kind: Kind::File { mode: 0o644, modified: Duration::ZERO, from: 0 },
+    };
+    for path in ["/tree/src/a", "/tree/.git/config", "/tree/sub/.git/HEAD", "/conversation/t.jsonl"] {
+        incoming.add(file(path)).unwrap();
+        incoming.add_data(b"data").unwrap();
+    }
+    assert_eq!(incoming.add(file("/tree/../outside")).unwrap_err().kind(), ErrorKind::InvalidData);
+    assert!(incoming.apply().is_empty());
+    assert_eq!(sh(&late, "grep -r . ."), "./src/a:data");
+}
+
+#[test]
 fn a_check_brings_back_its_reports_and_what_it_did_to_tracked_files() {
     let mut pair = Pair::new(Returns::Results, "git init -q; echo 1 | tee kept edited gone; git add .");
     pair.copy_after(

@@ -4,6 +4,7 @@
 mod control;
 mod link;
 mod programs;
+pub mod rescue;
 mod session;
 mod shipment;
 mod tools;
@@ -17,6 +18,7 @@ use brain_proto::{Error, Timestamp, text};
 use link::Link;
 use serde::{Deserialize, Serialize};
 use std::io;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -59,6 +61,8 @@ pub enum Failure {
     Refused(Error),
     /// The host is gone, or of no more use.
     Lost(Error),
+    /// See [`rescue`].
+    Stranded(Error),
     /// The stream broke.
     Broken(String),
     Stopped,
@@ -86,11 +90,19 @@ pub struct Record {
     pub left_out: Vec<String>,
     /// What went wrong with the host, through no fault of the process.
     pub trouble: Option<Error>,
-    /// Set when nothing more is wanted from the host.
+    /// Set if the agent was stranded: [`Plan::late_files`].
+    pub late_files: Option<PathBuf>,
+    is_rescued: bool,
+    /// Set when the run wants nothing more from the host.
     outcome: Option<(End, f64)>,
 }
 
 impl Record {
+    /// Whether the host must stay for [`rescue`].
+    pub fn is_stranded(&self) -> bool {
+        self.late_files.is_some() && !self.is_rescued
+    }
+
     pub fn read(keeper: &Keeper) -> Record {
         read_json(&keeper.remote_folder().join("record.json")).unwrap_or_default()
     }
@@ -104,7 +116,7 @@ impl Record {
 }
 
 pub fn follow(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Exit {
-    let mut is_lost = false;
+    let (mut is_lost, mut late_files) = (false, None);
     let (end, seconds) = Record::read(keeper).outcome.unwrap_or_else(|| {
         let (outcome, trouble) = match stay_connected(keeper, plan, host) {
             Ok(exit) if exit.end != End::Stopped || keeper.was_asked_to_stop() => {
@@ -116,6 +128,10 @@ pub fn follow(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Exit {
             Err(Failure::Refused(error)) => ((End::NotStarted(error.message.clone()), 0.0), Some(error)),
             Err(Failure::Stopped) => ((End::Stopped, 0.0), None),
             Err(Failure::Broken(why)) => ((End::Lost, 0.0), Some(Error::unavailable(why))),
+            Err(Failure::Stranded(error)) => {
+                late_files = Some(plan.late_files.clone());
+                ((End::Stopped, 0.0), Some(error))
+            }
             Err(Failure::Lost(error)) => {
                 is_lost = true;
                 ((if keeper.was_asked_to_stop() { End::Stopped } else { End::Lost }, 0.0), Some(error))
@@ -125,11 +141,14 @@ pub fn follow(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Exit {
         let _ = Record::change(keeper, |record| {
             record.outcome = Some(outcome.clone());
             record.trouble = trouble;
+            record.late_files = late_files.take();
             record.waiting = None;
         });
         outcome
     });
-    host.release(is_lost);
+    if !Record::read(keeper).is_stranded() {
+        host.release(is_lost);
+    }
     plan.moved.iter().for_each(|(copy, _)| drop(std::fs::remove_file(copy)));
     Exit { end, seconds, at: Timestamp::now() }
 }
@@ -181,9 +200,9 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
         }
         if keeper.was_asked_to_stop() {
             if stopping_since.get_or_insert_with(Instant::now).elapsed() >= STOP_PATIENCE {
-                return Err(Failure::Lost(Error::unavailable(format!(
-                    "its pod could not be reached ({why})"
-                ))));
+                let error = Error::unavailable(format!("its pod could not be reached ({why})"));
+                let may_be_well = unreachable_since.is_none();
+                return Err(if may_be_well { Failure::Stranded(error) } else { Failure::Lost(error) });
             }
             std::thread::sleep(Duration::from_secs(1));
         }

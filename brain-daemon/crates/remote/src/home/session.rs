@@ -39,6 +39,7 @@ struct Session<'a> {
     /// Tool frames that have not been forwarded yet, and their size.
     calls: (Vec<Frame>, usize),
     exit: Option<Exit>,
+    is_rescue: bool,
     has_copied: bool,
     copied_bytes: u64,
 }
@@ -57,6 +58,7 @@ pub fn run(keeper: &Keeper, plan: &Plan, link: &mut Link, control: &Listener) ->
         output: [append(keeper.stdout())?, append(keeper.stderr())?],
         calls: Default::default(),
         exit: None,
+        is_rescue: Record::read(keeper).is_stranded(),
         has_copied: false,
         copied_bytes: 0,
     };
@@ -186,7 +188,11 @@ impl Session<'_> {
     fn copy(&mut self) -> Result<(), Failure> {
         let (began, scratch) = (Timestamp::now(), self.keeper.remote_folder().join("incoming"));
         self.sender.send(&Message::Copy { has_previous: std::mem::take(&mut self.has_copied) })?;
-        let mut incoming = Incoming::new(scratch, Some(self.plan.places.clone()));
+        let mut incoming = if self.is_rescue {
+            Incoming::diverted(scratch, &self.plan.program.cwd, &self.plan.late_files)
+        } else {
+            Incoming::new(scratch, Some(self.plan.places.clone()))
+        };
         let mut left_out = loop {
             match self.answer()? {
                 (Message::Entry(entry), _) => incoming.add(entry)?,
@@ -207,6 +213,10 @@ impl Session<'_> {
                 return Err(error.into());
             }
             left_out.push(format!("{} ({error})", path.display()));
+        }
+        if self.is_rescue {
+            // The record is of the copy that the run ended with.
+            return Ok(());
         }
         left_out.sort();
         let left_out: Vec<String> =
