@@ -8,7 +8,7 @@ use crate::workspace::limiter::Limiter;
 use crate::{agents, api, coordination, forge, gate_requests, memory, runs, tournaments};
 use brain_proto::RunId;
 use brain_proto::paths::Paths;
-use brain_proto::{MAX_WAIT_SECONDS, Result, Timestamp};
+use brain_proto::{Environment, MAX_WAIT_SECONDS, Result, Timestamp};
 use brain_support::KeyedLock;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -42,6 +42,8 @@ pub struct App {
     pub(crate) landing_lines: runs::effects::landing::Lines,
     pub(crate) run_drivers: runs::driver::Drivers,
     pub(crate) budget_checks: runs::spending::BudgetChecks,
+    /// Set when a run could not delete its Jobs, to the environment in which kubectl last worked for it.
+    pub(crate) left_in_cluster: watch::Sender<Option<Environment>>,
     /// Held while an ended run is reopened, undone or collected. Keyed by root run id.
     pub(crate) run_locks: KeyedLock<RunId>,
     pub(crate) daemon_settings: LastGood,
@@ -78,6 +80,7 @@ impl App {
             agent_limit: Default::default(),
             checkout_locks: Default::default(),
             budget_checks: Default::default(),
+            left_in_cluster: Default::default(),
             conflict_turns: Default::default(),
             landing_lines: Default::default(),
             run_drivers: Default::default(),

@@ -244,7 +244,15 @@ fn verdict(report: &RunReport) -> String {
             format!("{} Run {id}: {reason}.", style::warning("Cancelled."))
         }
         _ if !report.has_ended() => {
-            format!("Run {id} is {}. Follow it with: brainctl attach {id}", report.status)
+            let waiting = report.agents.iter().find_map(|agent| {
+                let why = agent.progress.as_ref()?.strip_prefix(brain_proto::ops::WAITING_FOR_POD)?;
+                Some(format!("{} waits for its pod: {}\n", agent.name, sentence(why)))
+            });
+            format!(
+                "{}Run {id} is {}. Follow it with: brainctl attach {id}",
+                waiting.unwrap_or_default(),
+                report.status
+            )
         }
         (RunStatus::Passed, None) => format!("{} Run {id}: {checked}, {landed}.", style::good("Passed.")),
         (RunStatus::Passed, Some(reason)) => {

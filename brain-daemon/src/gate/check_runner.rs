@@ -14,6 +14,7 @@ use brain_proto::files::{read_json, write_json};
 use brain_proto::paths::create_private_dir;
 use brain_proto::text::{clip, fingerprint};
 use brain_proto::{Context, Result, Seconds};
+use brain_support::secrets::Secrets;
 use brain_support::trash::Trash;
 use brain_support::{blocking, files, lock_path};
 use serde::{Deserialize, Serialize};
@@ -94,10 +95,7 @@ impl<'a> CheckRunner<'a> {
     pub(super) async fn replica(&self) -> Result<CheckRunner<'a>> {
         let context = self.context;
         let checkout = context.git.folder.clone();
-        let ignored = context
-            .git
-            .entries(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
-            .await?;
+        let ignored = context.ignored_in_checkout().await?;
         let ignored: Vec<String> = ignored.into_iter().filter(|path| context.may_copy(path)).collect();
         let (name, home, copied) =
             (replica_name(context), context.app.paths.home.clone(), context.copied_paths.clone());
@@ -177,9 +175,7 @@ impl<'a> CheckRunner<'a> {
         for name in lanes::names().chain([INSTALL_WORKTREE.into(), replica_name(context)]) {
             context.worktree(&name).remove().await?;
         }
-        if let Err(error) = context.leave_cluster().await {
-            tracing::warn!("`brainctl gc` deletes any Jobs that are left, since {error}");
-        }
+        context.leave_cluster().await;
         let trash = Trash::of(&context.app.paths);
         trash.put(&context.cache()).await?;
         trash.put(&context.trees.join(REPLICA)).await
@@ -357,14 +353,17 @@ impl<'a> CheckRunner<'a> {
             }
             exit = context.run(&keeper, &spec).await?;
         }
-        let (mut rewritten, mut reports) = (Vec::new(), Vec::new());
+        let (mut rewritten, mut reports) = (Vec::new(), Vec::<PathBuf>::new());
         if !self.is_in_place(commit) && self.checkout.worktree.exists() {
             rewritten = self.checkout.worktree.rewritten_files(commit).await?;
             // The checkout was clean, so any report in it is this check's.
             let made = self.checkout.worktree.untracked_paths(&self.checkout.kept, false).await?;
             reports = made.iter().filter(|path| path.ends_with(".xml")).map(|path| tree.join(path)).collect();
         }
+        let secrets = Secrets::of(&spec.env);
         blocking(move || {
+            reports.iter().try_for_each(|report| secrets.hide_in_file(report))?;
+            rewritten.iter_mut().for_each(|(_, diff)| *diff = secrets.hide(diff).into_owned());
             let verdict = check.read(&tree, &keeper, &exit.end, &reports);
             let early_exits = if verdict == Verdict::Clean {
                 check.signs_of_early_exit(&tree, &keeper)

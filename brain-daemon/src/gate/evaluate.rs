@@ -133,7 +133,7 @@ impl CheckRunner<'_> {
             // Whatever went wrong may be for want of those dependencies.
             Some(why) if !self.base_is_clean(rules, &needing(&setup.doubts.failed_manifests)).await? => {
                 result.failures.clear();
-                result.fatal = Some(setup_error(&why, FAILS_AT_BASE));
+                result.fatal = Some(self.setup_error(&why, FAILS_AT_BASE));
             }
             _ => {}
         }
@@ -141,7 +141,9 @@ impl CheckRunner<'_> {
     }
 
     async fn base_is_clean(&mut self, rules: &Rules, checks: &[Check]) -> Result<bool> {
-        for check in checks.iter().filter(|check| check.kind != Kind::Named) {
+        // A named check that fails at the base is usually the task. But a pod has no install of the user's to fall back on.
+        let is_in_pod = self.context.is_remote();
+        for check in checks.iter().filter(|check| check.kind != Kind::Named || is_in_pod) {
             if matches!(
                 self.at_base(rules, check).await?.verdict,
                 Some(Verdict::Failed(_) | Verdict::CouldNotRun(_))
@@ -162,7 +164,7 @@ impl CheckRunner<'_> {
         }
         match excuse {
             Some(excuse) => {
-                result.fatal = Some(setup_error(&describe(&errors[0]), &excuse));
+                result.fatal = Some(self.setup_error(&describe(&errors[0]), &excuse));
                 result.add(&check, CheckOutcome::CouldNotRun, setup.seconds, setup.log);
             }
             None => {
@@ -171,6 +173,16 @@ impl CheckRunner<'_> {
             }
         }
         Ok(result)
+    }
+
+    fn setup_error(&self, what: &str, excuse: &str) -> Error {
+        let message =
+            format!("the project cannot be set up, and no agent is to blame, since {excuse}: {what}");
+        Error::unavailable(message).hint(if self.context.is_remote() {
+            "Fix that, or change `setup` in brain.toml. A pod has only its image and the `variables` under [kubernetes]."
+        } else {
+            "Fix that, change `setup` in brain.toml, or pass --no-install to use what you have installed."
+        })
     }
 
     async fn evaluate_check(
@@ -291,11 +303,4 @@ impl CheckRunner<'_> {
 
 fn as_failures(check: &Check, errors: Vec<Diagnostic>) -> impl Iterator<Item = Failure> {
     errors.into_iter().map(|diagnostic| Failure { check: check.name.clone(), diagnostic })
-}
-
-fn setup_error(what: &str, excuse: &str) -> Error {
-    Error::unavailable(format!(
-        "the project cannot be set up, and no agent is to blame, since {excuse}: {what}"
-    ))
-    .hint("Fix that, change `setup` in brain.toml, or pass --no-install to use what you have installed.")
 }

@@ -153,7 +153,8 @@ impl CheckRunner<'_> {
         check: &Check,
     ) -> Result<Option<Error>> {
         let mut replica = self.replica().await?;
-        if !replica.has_ignored_files() {
+        let unsent = self.context.unsent_files().await?;
+        if !replica.has_ignored_files() && unsent.is_empty() {
             return Ok(None);
         }
         let at_base = errors_of(&self.run(base, check, 0).await?);
@@ -162,7 +163,20 @@ impl CheckRunner<'_> {
         else {
             return Ok(None);
         };
-        let passes = replica.run(base, check, 0).await?.verdict == Some(Verdict::Clean);
+        // No pod may have those, so only the error can tell that one is missed.
+        if let Some(file) = unsent.iter().find(|file| names_file(&error.message, file)) {
+            let message = format!(
+                "`{}` fails in a pod even without the agents' changes, and names {file}, which stays on this machine: {}",
+                check.name,
+                describe(error)
+            );
+            return Ok(Some(
+                Error::conflict(message)
+                    .hint("List it under `copy` in brain.toml to send it to the cluster."),
+            ));
+        }
+        let passes =
+            replica.has_ignored_files() && replica.run(base, check, 0).await?.verdict == Some(Verdict::Clean);
         Ok(passes.then(|| fails_only_in_a_clone(check, error)))
     }
 
@@ -258,6 +272,11 @@ fn fails_only_in_a_clone(check: &Check, error: &Diagnostic) -> Error {
     .hint("It needs a file that git does not hold. List that under `copy` in brain.toml, or make it with `setup`.")
 }
 
+fn names_file(message: &str, file: &str) -> bool {
+    let words = message.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
+    words.map(|word| word.trim_end_matches('.')).any(|word| std::path::Path::new(word).ends_with(file))
+}
+
 async fn shows_tests(result: &CheckResult) -> Result<bool> {
     let Some(log) = result.log.clone() else { return Ok(false) };
     blocking(move || Ok(brain_checks::shows_tests(&files::tail(&log, MAX_LOG_BYTES)))).await
@@ -301,4 +320,11 @@ fn an_old_error_excuses_one_like_it_and_an_unreadable_one_none() {
     };
     let now = vec![error("bad", 5, false), error("bad", 9, false), error("crash", 1, true)];
     assert_eq!(subtract(now.clone(), &[error("bad", 2, false), error("crash", 1, true)]), now[1..]);
+}
+
+#[test]
+fn a_file_is_named_only_by_its_whole_name() {
+    assert!(names_file("cat: can't open '.env': No such file", ".env"));
+    assert!(names_file("ENOENT /work/gate/config/local.json.", "config/local.json"));
+    assert!(!names_file("process.env is not defined, see .env.example", ".env"));
 }

@@ -8,7 +8,7 @@ use brain_proto::{Environment, Error, Result, text};
 use brain_support::blocking;
 
 pub async fn access(settings: &mut RunSettings, env: &Environment) -> Result<String> {
-    jobs::pin_context(settings, env).await?;
+    jobs::pin_destination(settings, env).await?;
     let kubectl = Kubectl { destination: jobs::destination(settings), env: env.clone() };
     blocking(move || {
         let (missing, destination) = (access::missing(&kubectl)?, &kubectl.destination);

@@ -28,14 +28,12 @@ impl Task for Gc {
 }
 
 async fn collect(app: &Arc<App>, request: Gc, env: Environment) -> Result<Collected> {
-    let mut collected = Collected { dry_run: request.dry_run, ..Collected::default() };
-    let cutoff = Timestamp::now().plus_seconds(-86_400.0 * request.days.unwrap_or(DEFAULT_DAYS));
+    let mut collected = super::cluster_gc::collect(app, &env, request.dry_run).await?;
+    let days_ago = |days: f64| Timestamp::now().plus_seconds(-86_400.0 * days);
+    let cutoff = days_ago(request.days.unwrap_or(DEFAULT_DAYS));
     let mut old: Vec<PathBuf> = files::children(&Pool::of(&app.paths).folder);
     old.extend(files::children(&workspace::copy::spares::folder(&app.paths)));
-    let (paths, live, client) = (app.paths.clone(), app.store.read(store::live).await?, env.clone());
-    old.extend(leftovers::caches(&paths, &live));
-    let in_cluster = move || leftovers::collect(&paths, &client, &live, &mut collected).map(|()| collected);
-    let mut collected = blocking(in_cluster).await?;
+    old.extend(leftovers::caches(&app.paths, &app.store.read(store::live).await?));
     let is_gate_cache = |folder: &PathBuf| {
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(queue::FOLDER_PREFIX))
     };
@@ -72,6 +70,9 @@ async fn collect(app: &Arc<App>, request: Gc, env: Environment) -> Result<Collec
                 }
             }
         }
+        // Its folder says where its Jobs are, and which of them have work to fetch.
+        let cutoff =
+            if leftovers::may_have_jobs(&folder) { cutoff.min(days_ago(DEFAULT_DAYS)) } else { cutoff };
         if run.ended_at.is_some_and(|ended| ended < cutoff) {
             // `ignored` holds ignored files kept from worktrees, which may be someone's work.
             let logs =

@@ -2,6 +2,7 @@
 
 mod backup;
 mod cluster_doctor;
+mod cluster_gc;
 pub mod doctor;
 mod gc;
 mod import;
@@ -17,4 +18,5 @@ use std::sync::Arc;
 
 pub fn start(app: &Arc<App>) {
     tokio::spawn(upkeep::upkeep_loop(app.clone()));
+    tokio::spawn(cluster_gc::collect_loop(app.clone()));
 }

@@ -146,9 +146,13 @@ fn budget_of_round(run: &Run, flags: &RunOptions) -> Option<Budget> {
     if run.round().is_some() && flags.budget.is_none() { run.settings.budget } else { None }
 }
 
-/// kubectl's current context may have changed since the run began, so only a named one moves the run.
+/// kubectl's current context and namespace may have changed since the run began, so only named ones move it.
 fn keep_cluster(new: &mut RunSettings, old: &RunSettings) {
     new.kubernetes.context = new.kubernetes.context.take().or_else(|| old.kubernetes.context.clone());
+    if new.kubernetes.context == old.kubernetes.context {
+        new.kubernetes.namespace =
+            new.kubernetes.namespace.take().or_else(|| old.kubernetes.namespace.clone());
+    }
 }
 
 fn may_change_runner(member: &RunAgent) -> bool {
@@ -209,10 +213,12 @@ fn a_round_keeps_its_budget_unless_it_is_given_another() {
 fn a_run_stays_on_its_cluster_unless_another_is_named() {
     let mut old = Run::default().settings;
     old.kubernetes.context = Some("first".into());
-    for (named, expected) in [(None, "first"), (Some("other"), "other")] {
-        let mut new = old.clone();
+    old.kubernetes.namespace = Some("team".into());
+    for (named, context, namespace) in [(None, "first", Some("team")), (Some("other"), "other", None)] {
+        let mut new = Run::default().settings;
         new.kubernetes.context = named.map(str::to_owned);
         keep_cluster(&mut new, &old);
-        assert_eq!(new.kubernetes.context.as_deref(), Some(expected));
+        assert_eq!(new.kubernetes.context.as_deref(), Some(context));
+        assert_eq!(new.kubernetes.namespace.as_deref(), namespace);
     }
 }

@@ -177,10 +177,13 @@ fn agent(run: &Run, index: usize, presence: Option<Presence>, now: Timestamp) ->
         stale: presence
             .as_ref()
             .is_some_and(|presence| now.seconds_since(presence.last_seen) > agents::STALE_SECONDS),
-        progress: presence
-            .and_then(|presence| presence.progress)
-            .or_else(|| member.progress.clone())
-            .or_else(|| member.note.clone()),
+        progress: (member
+            .progress
+            .clone()
+            .filter(|note| note.starts_with(brain_proto::ops::WAITING_FOR_POD)))
+        .or(presence.and_then(|presence| presence.progress))
+        .or_else(|| member.progress.clone())
+        .or_else(|| member.note.clone()),
         attempts: member.attempts.clone(),
         outcome: member.outcome().filter(|outcome| *outcome != AgentOutcome::Done || !is_asking),
         answer: match member.repair_obstacle() {

@@ -105,7 +105,8 @@ pub async fn require_tools(target: &LandingTarget, context: &RunContext) -> Resu
             is_within(&check.folder, &install.folder)
                 && is_absent
                 && (install.locate.is_some() || will_run)
-                && context.process_env.which(install.manager).is_some()
+                // Python brings its own pip into a new environment.
+                && (install.manager == "pip" || context.process_env.which(install.manager).is_some())
         };
         if !installs.iter().any(may_bring_it) {
             return Err(target.settings.locate_missing(missing));

@@ -119,7 +119,9 @@ fn remarks(run: &Run, kind: ActionKind, has_additions: bool) -> Vec<String> {
         ActionKind::AcceptChecks if waiting::can_land_as_is(run) => {
             "It is also unfinished or not approved, and this overrules that.".to_owned()
         }
-        ActionKind::LandPassing if (has_additions || run.edited_by_hand) && run.batch.is_some() => {
+        ActionKind::LandPassing
+            if run.batch.as_ref().is_some_and(|batch| has_additions || batch.has_additions) =>
+        {
             format!(
                 "The commits that were added to `{branch}` are left out. Resume checks them with the rest."
             )

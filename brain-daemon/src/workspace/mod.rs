@@ -31,6 +31,7 @@ use brain_process::{Executor, Exit, Keeper, Spec};
 use brain_proto::paths::create_private_dir;
 use brain_proto::{Environment, Error, Result};
 use brain_support::files;
+use brain_support::secrets::Secrets;
 use brain_support::trash::Trash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -222,6 +223,13 @@ impl RunContext {
         [own, self.sibling_links()].concat()
     }
 
+    /// What git ignores in the user's checkout. A folder ends in a slash, and stands for all that it holds.
+    pub async fn ignored_in_checkout(&self) -> Result<Vec<String>> {
+        self.git
+            .entries(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
+            .await
+    }
+
     /// Runs a process to its end, or stops it and fails if the context is cancelled first.
     pub async fn run(&self, keeper: &Keeper, spec: &Spec) -> Result<Exit> {
         let _running = self.enter(activity::Kind::Command).await?;
@@ -252,7 +260,14 @@ impl RunContext {
             return Err(cancelled_error());
         }
         let spec = Spec { timeout: deadline::shorten(spec.timeout)?, ..self.with_overlays(spec) };
-        let running = self.run_to_end(keeper, &spec);
+        let running = async {
+            let exit = self.run_to_end(keeper, &spec).await?;
+            // From here, its output goes into reports, prompts and the database.
+            let (secrets, printed) = (Secrets::of(&spec.env), [keeper.stdout(), keeper.stderr()]);
+            brain_support::blocking(move || printed.iter().try_for_each(|file| secrets.hide_in_file(file)))
+                .await?;
+            Result::Ok(exit)
+        };
         tokio::pin!(running);
         tokio::select! {
             biased;

@@ -103,8 +103,9 @@ impl RunContext {
                     // One Latin-1 letter in a build file must not hide the rest of it.
                     Some(document::decode_lossy(&blobs.read(object)?))
                 };
-                let tree =
+                let mut tree =
                     blocking(move || Ok(Tree::new(listing, move |_, id| read(id), &checkout, &env))).await?;
+                tree.is_for_pod = self.is_remote();
                 Arc::new(Entry { tree, installs: Mutex::default() })
             }
         };

@@ -3,6 +3,7 @@
 
 mod dependencies;
 mod exact_tree;
+mod keys;
 mod new_tests;
 mod weakening;
 

@@ -35,6 +35,7 @@ fn agents_go_on_without_the_daemon_and_the_api_server_and_none_starts_twice() {
     let log = site.world.paths.run(&run).join("agents/alone/1/stdout");
     wait_until("the first output", || site.world.read(&log) == "before\n");
 
+    site.world.sh("kubectl config set-context --current --namespace elsewhere");
     // As after a reboot, nothing of Brain's is left on this machine for one of them.
     site.world.kill_daemon();
     kill_stand_in(&site, &run, "alone");
@@ -45,6 +46,7 @@ fn agents_go_on_without_the_daemon_and_the_api_server_and_none_starts_twice() {
     site.world.wait_for_report(&run, "a word on the cluster", |report| {
         report.to_string().contains("the cluster does not answer")
     });
+    site.world.brainctl(&["show", &run]).says("waits for its pod: the cluster does not answer");
     site.namespace.reconnect_api();
     site.mark("back");
 
@@ -116,7 +118,14 @@ fn cancel_and_a_timeout_save_the_work_and_delete_the_pod() {
     let run = site.world.detach(work("before-the-cancel"), &["--no-gate"]);
     site.await_mark("before-the-cancel");
     assert_eq!(
-        site.admin(&["get", "secrets", "--output", "jsonpath={.items[*].data}"]),
+        site.admin(&[
+            "get",
+            "secrets",
+            "--selector",
+            "brain/purpose=agent",
+            "--output",
+            "jsonpath={.items[*].data}"
+        ]),
         r#"{"KEY":"dmFsdWU="}"#
     );
     site.world.brainctl(&["cancel", &run]);
@@ -152,6 +161,8 @@ fn an_agent_that_a_cancel_could_not_reach_is_stopped_later_and_gives_up_its_work
     let site = Site::new(&Cluster::shared(), World::small());
     let run = site.world.detach(json!([agent("a", WORKS_ON)]), &["--no-gate"]);
     let late = cancel_while_the_api_server_is_away(&site, &run);
+    site.world.kill_daemon();
+    site.world.brainctl(&["daemon", "start"]).exits(0);
     site.namespace.reconnect_api();
     wait_until("the pod to go", || site.admin(&["get", "jobs,pods", "--output", "name"]).is_empty());
     assert_eq!(site.world.read(late), "late\n");
@@ -189,9 +200,10 @@ fn gc_deletes_what_was_left_while_the_api_server_was_away_and_nothing_that_is_wa
     let live = site.world.detach(json!([agent("b", "mark live; await collected; touch b")]), &["--no-gate"]);
     site.await_mark("live");
     let late = cancel_while_the_api_server_is_away(&site, &left);
-    site.world.brainctl(&["gc"]).exits(1).says("Kept: any Jobs in");
+    site.world.brainctl(&["gc", "--days", "0"]).exits(1).says("Kept: any Jobs in");
     site.world.kill_daemon();
-    kill_stand_in(&site, &left, "a");
+    // Without a login of its own, the daemon cannot collect anything unasked.
+    site.world.sh("KUBECONFIG=/nonexistent brainctl daemon start");
 
     site.namespace.reconnect_api();
     let removed = |flags: &[&str]| {

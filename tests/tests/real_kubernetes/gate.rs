@@ -125,3 +125,36 @@ fn a_hook_has_its_folders_even_in_a_second_pod() {
     site.world.wait(&run).exits(0);
     assert!(site.world.git(&["log", "-1", "--format=%B"]).contains("Seen-on: node"));
 }
+
+#[test]
+#[ignore = "long form"]
+fn nobody_is_blamed_for_a_file_or_an_install_that_pods_lack() {
+    let world = World::with_files(&[(".gitignore", ".env\nnode_modules\n")]);
+    world.write(".env", "A=1\n");
+    let cluster = Cluster::shared();
+    let mut site = Site::new(&cluster, world);
+    let work = json!([agent("a", "touch new")]);
+    site.world
+        .run(work.clone(), &["--check", "cat .env"])
+        .exits(1)
+        .says("names .env, which stays on this machine");
+
+    site.set("image", cluster.agent_image().into());
+    site.world.write("package.json", r#"{ "name": "app", "dependencies": { "dep": "file:missing.tgz" } }"#);
+    site.world.commit("Add a dependency");
+    site.world
+        .run(work, &["--check", "node -e \"require('dep')\""])
+        .exits(1)
+        .says("cannot be set up, and no agent is to blame");
+    assert_eq!(site.starts(), ["a task", "a task"]);
+    site.assert_empty();
+}
+
+#[test]
+#[ignore = "long form"]
+fn work_that_an_agent_made_unreadable_comes_home() {
+    let site = Site::new(&Cluster::shared(), World::small());
+    let work = "mkdir closed; echo 1 > closed/a; echo 2 > b; chmod 000 b closed";
+    site.world.run(json!([agent("a", work)]), &["--no-gate"]).exits(0);
+    assert_eq!(site.world.sh("cat closed/a b"), "1\n2");
+}

@@ -24,7 +24,7 @@ fn an_image_that_cannot_be_pulled_or_a_pod_that_cannot_be_scheduled_starts_no_ag
         site.set("image", json!("brain.test/missing:1")),
         "the image brain.test/missing:1 cannot be pulled",
     );
-    site.set("image", json!(SMALL_IMAGE)).set("start_seconds", json!(4));
+    site.set("image", json!(SMALL_IMAGE)).set("start_seconds", json!(12));
     assert_refused(
         site.set("node_selector", json!({ "disk": "none" })),
         "didn't match Pod's node affinity/selector",
@@ -85,7 +85,7 @@ fn doctor_checks_the_access_and_the_image() {
     let site = Site::bare(&Cluster::shared(), World::small());
     assert_eq!(
         findings(&site, "kubernetes"),
-        json!(["ok: may run Jobs in the usual namespace of the context test"])
+        json!([format!("ok: may run Jobs in the namespace {} of the context test", site.namespace.name)])
     );
     site.world.brainctl(&["doctor"]).says(&format!("{SMALL_IMAGE} runs Brain's programs on Linux"));
 

@@ -38,6 +38,7 @@ impl Tree {
             read: Box::new(read),
             checkout: checkout.to_owned(),
             env: env.clone(),
+            is_for_pod: false,
             languages: &ALL_LANGUAGES,
         }
     }

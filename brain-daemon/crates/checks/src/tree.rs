@@ -52,6 +52,8 @@ pub struct Tree {
     /// The user's checkout, which shows what they have installed.
     pub(crate) checkout: PathBuf,
     pub(crate) env: Environment,
+    /// Its commands run in a pod, which has the programs on `env`'s PATH by name, and no path of this machine.
+    pub is_for_pod: bool,
     pub(crate) languages: &'static AllLanguages,
 }
 

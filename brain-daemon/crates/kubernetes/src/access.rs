@@ -15,9 +15,7 @@ pub const NEEDED: [(&str, &str, &[&str]); 5] = [
 
 /// What of that the user may not do, each as `VERB RESOURCE`.
 pub fn missing(kubectl: &Kubectl) -> Result<Vec<String>> {
-    let shown = kubectl.run(&["config", "view", "--minify", "--output=jsonpath={..namespace}"], None);
-    let of_context = shown.ok().filter(|namespace| !namespace.is_empty());
-    let namespace = kubectl.destination.namespace.clone().or(of_context).unwrap_or_else(|| "default".into());
+    let namespace = kubectl.destination.namespace.as_deref().unwrap_or("default");
     let mut asked = Vec::new();
     for (group, path, verbs) in NEEDED {
         let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));

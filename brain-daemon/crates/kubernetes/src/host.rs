@@ -67,25 +67,18 @@ pub async fn wait(keeper: &Keeper, env: &Environment) -> Result<Exit> {
 }
 
 pub fn keep_pod(folder: &Path) -> ExitCode {
-    let (keeper, mut env) = (Keeper::at(folder), Environment::of_this_process());
+    let mut env = Environment::of_this_process();
     env.0.remove(VARIABLES);
-    let mut opened = Pod::open(&keeper, env);
-    let code = brain_process::stand_in(folder, |keeper| match &mut opened {
-        Ok((pod, plan)) => brain_remote::follow(keeper, plan, pod),
-        Err(error) => {
-            Exit { end: End::NotStarted(error.message.clone()), seconds: 0.0, at: Timestamp::now() }
-        }
-    });
-    if let Ok((pod, plan)) = &mut opened {
-        brain_remote::rescue::keep_trying(&keeper, plan, pod);
-    }
-    code
+    brain_process::stand_in(folder, |keeper| match Pod::open(keeper, env) {
+        Ok((mut pod, plan)) => brain_remote::follow(keeper, &plan, &mut pod),
+        Err(error) => Exit { end: End::NotStarted(error.message), seconds: 0.0, at: Timestamp::now() },
+    })
 }
 
-/// Fetches the work of a stranded agent, whose stand-in may be gone, and then deletes its Job.
+/// Stops a stranded agent and fetches its work. Its Job may then be deleted.
 pub fn rescue(keeper: &Keeper, env: &Environment) -> Result<()> {
     let (mut pod, plan) = Pod::open(keeper, env.clone())?;
-    brain_remote::rescue::try_once(keeper, &plan, &mut pod).context("fetch the rest of its work")
+    brain_remote::rescue(keeper, &plan, &mut pod).context("fetch the rest of its work")
 }
 
 struct Pod<'a> {

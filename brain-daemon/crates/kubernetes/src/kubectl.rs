@@ -83,9 +83,18 @@ impl Kubectl {
         serde_json::from_str(&printed).map_err(|_| unreachable("kubectl printed something other than JSON"))
     }
 
-    /// `None` where kubectl needs no context, as in a pod.
-    pub fn current_context(&self) -> Option<String> {
-        self.run(&["config", "current-context"], None).ok().map(|name| name.trim().to_owned())
+    /// The destination, with what kubectl would now choose for any part that is not named. That is nothing
+    /// where it needs no context, as in a pod.
+    pub fn named_destination(&self) -> Destination {
+        let fields = r#"--output=jsonpath={.contexts[0].context.namespace}{" "}{.contexts[0].name}"#;
+        let shown = self.run(&["config", "view", "--minify", fields], None).unwrap_or_default();
+        let mut destination = self.destination.clone();
+        if let Some((namespace, context)) = shown.split_once(' ').filter(|(_, context)| !context.is_empty()) {
+            destination.context.get_or_insert_with(|| context.into());
+            let namespace = if namespace.is_empty() { "default" } else { namespace };
+            destination.namespace.get_or_insert_with(|| namespace.into());
+        }
+        destination
     }
 
     /// The Jobs and pods of one daemon, each as `kind/name` with its keeper's folder.
@@ -141,6 +150,8 @@ pub fn error_of(stderr: &str) -> Error {
     let mut lines: Vec<&str> = stderr.lines().filter(|line| !is_noise(line)).collect();
     lines.dedup();
     let said = text::headline(&if lines.is_empty() { stderr.to_owned() } else { lines.join(" ") }, 700);
+    // That advice is for someone who ran kubectl themselves.
+    let said = said.split("; if you choose to ignore these errors").next().unwrap_or_default().to_owned();
     let has = |words: &[&str]| words.iter().any(|word| said.contains(word));
     if has(&["(AlreadyExists)"]) {
         Error::conflict(said)

@@ -79,7 +79,9 @@ impl Job<'_> {
         let peers =
             json!({ OWNER_LABEL: self.owner, RUN_LABEL: slug(self.run, 63), PURPOSE_LABEL: self.purpose });
         json!({
-            "metadata": { "annotations": { "cluster-autoscaler.kubernetes.io/safe-to-evict": "false" } },
+            "metadata": { "annotations": {
+                "cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true",
+            } },
             "spec": {
                 "enableServiceLinks": false,
                 "securityContext": {

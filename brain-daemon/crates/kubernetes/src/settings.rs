@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub struct Settings {
     /// It supplies the toolchain, git and the agent CLIs.
     pub image: Option<String>,
-    /// By default, the context's.
+    /// By default, the context's when the run begins.
     pub namespace: Option<String>,
     /// By default, kubectl's current one when the run begins.
     pub context: Option<String>,
@@ -83,6 +83,16 @@ impl Settings {
             };
             return Err(Error::invalid(format!("`kubernetes.variables` cannot have {shown:?}")).hint(hint));
         }
+        let amounts = settings.resources.iter().flat_map(|it| it.requests.iter().chain(&it.limits));
+        for (name, amount) in amounts {
+            if !pattern!(r"^\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$").is_match(amount) {
+                let (name, amount) = (text::clip(name, 80), text::clip(amount, 80));
+                return Err(Error::invalid(format!(
+                    "`kubernetes.resources` cannot have {amount:?} of {name:?}"
+                ))
+                .hint("Write it as Kubernetes does, such as \"4Gi\", \"2\" or \"500m\"."));
+            }
+        }
         for (key, seconds) in
             [("start_seconds", settings.start_seconds), ("lost_seconds", settings.lost_seconds)]
         {
@@ -118,6 +128,7 @@ fn a_bad_setting_is_refused_by_name_and_no_value_of_a_variable_is_shown() {
         ("variables", json!(["BRAIN_FORGE_TOKEN"])),
         ("variables", json!(["PATH"])),
         ("lost_seconds", json!(0)),
+        ("resources", json!({ "limits": { "memory": "4GB" } })),
     ] {
         let error = Settings::validated("", from_value(json!({ key: value })).unwrap()).unwrap_err();
         assert!(error.message.contains(key) && !error.to_string().contains("sk-secret"), "{error}");

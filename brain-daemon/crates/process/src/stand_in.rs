@@ -41,8 +41,7 @@ impl Keeper {
     }
 }
 
-/// The main function of a stand-in. `follow` returns once the process has ended. Whoever waits for that
-/// is then let go, so the caller may tidy up at leisure.
+/// The main function of a stand-in. `follow` returns once the process has ended.
 pub fn stand_in(folder: &Path, follow: impl FnOnce(&Keeper) -> Exit) -> ExitCode {
     let _ = rustix::process::setsid();
     let started = Started { keeper: ProcessId::of(std::process::id()), child: None };
@@ -52,6 +51,5 @@ pub fn stand_in(folder: &Path, follow: impl FnOnce(&Keeper) -> Exit) -> ExitCode
         keeper.remove_sandbox_folder();
         write_json(&folder.join("exit.json"), &exit)
     });
-    let _ = rustix::fs::flock(std::io::stdin(), rustix::fs::FlockOperation::Unlock);
     followed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

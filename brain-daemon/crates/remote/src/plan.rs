@@ -31,7 +31,7 @@ pub struct Plan {
     pub patience: Seconds,
     /// How long the host keeps a finished process's work for a stand-in that is away.
     pub linger: Seconds,
-    /// The folder for what a [stranded](crate::rescue) agent changed after its last copy.
+    /// The folder for what a [stranded](crate::rescue()) agent changed after its last copy.
     pub late_files: PathBuf,
 }
 

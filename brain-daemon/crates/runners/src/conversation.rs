@@ -2,10 +2,10 @@
 
 use super::event::{Event, ToolEnd};
 use super::report::Report;
-use super::secrets::Secrets;
 use super::{Runner, reader};
 use brain_process::Keeper;
 use brain_proto::ops::{LogEntry, LogEntryKind};
+use brain_support::secrets::Secrets;
 use serde_json::Value;
 use std::fs::File;
 use std::io::Write;

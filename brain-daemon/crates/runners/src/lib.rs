@@ -17,7 +17,6 @@ mod prices;
 mod reader;
 mod report;
 mod restart;
-mod secrets;
 mod settings;
 mod shim;
 mod state;

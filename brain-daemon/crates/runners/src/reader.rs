@@ -6,11 +6,11 @@ use super::conversation::RecordsWriter;
 use super::event::{Event, one_line};
 use super::failure::{Cause, Failure};
 use super::lines::{Lines, end_of};
-use super::secrets::Secrets;
 use super::tally::{MAX_ANSWER_BYTES, Tally};
 use super::{AttemptSpec, Outcome, Progress, Runner, config, report};
 use brain_process::End;
 use brain_proto::text;
+use brain_support::secrets::Secrets;
 use serde_json::Value;
 
 /// Keeps one poll short however fast an agent prints.

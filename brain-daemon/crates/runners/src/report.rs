@@ -2,10 +2,10 @@
 
 use super::event::{Event, ToolEnd, one_line};
 use super::failure::{Cause, Failure};
-use super::secrets::Secrets;
 use super::{ModelCall, Usage};
 use brain_proto::Timestamp;
 use brain_proto::ops::LogEntry;
+use brain_support::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::io::Write;

@@ -7,6 +7,7 @@ pub mod glob;
 mod keyed_lock;
 mod path_lock;
 pub mod redact;
+pub mod secrets;
 pub mod trash;
 pub mod tree_path;
 

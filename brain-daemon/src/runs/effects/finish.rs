@@ -128,11 +128,7 @@ pub async fn gather_unfinished(context: &RunContext, run: &mut Run) -> Result<()
     for member in
         run.members.iter().filter(|member| !member.accepted && !member.read_only && !run.settings.shared)
     {
-        let is_half_merged = member
-            .attempts
-            .last()
-            .is_some_and(|attempt| attempt.reason == brain_proto::ops::Reason::Conflict);
-        let saved = if is_half_merged { member.tip.as_deref() } else { member.last_saved() };
+        let saved = if member.was_merging() { member.tip.as_deref() } else { member.last_saved() };
         let Some(saved) = saved else { continue };
         let sides = Sides::of(git, &commit, &saved.into()).await?;
         if sides.base == sides.ours {

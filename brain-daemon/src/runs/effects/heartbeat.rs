@@ -24,7 +24,8 @@ pub async fn run(context: &RunContext, member: &RunAgent, keeper: &Keeper, is_ad
     }
     loop {
         let (keeper, id) = (keeper.clone(), member.id.clone());
-        if blocking(move || Ok(keeper.is_suspended())).await.is_ok_and(|is_suspended| !is_suspended) {
+        let is_seen = move || Ok(!keeper.is_suspended() && super::pod::waiting(&keeper).is_none());
+        if blocking(is_seen).await.unwrap_or(false) {
             // A lost heartbeat changes only what is shown.
             let _ = context.app.store.write(move |tx| agents::mark_seen(tx, &id)).await;
         }

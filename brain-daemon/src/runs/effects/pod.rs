@@ -4,6 +4,7 @@ use crate::runs::state::RunAgent;
 use crate::workspace::RunContext;
 use crate::workspace::save::LeftOut;
 use brain_process::{End, Keeper};
+use brain_proto::ops::WAITING_FOR_POD;
 use brain_proto::{Result, Timestamp, text};
 use brain_remote::Record;
 use brain_runners::AttemptSpec;
@@ -19,7 +20,11 @@ pub fn logs_in_prompt(attempt: &AttemptSpec) -> Vec<PathBuf> {
 
 /// A progress note for an agent whose pod has not started, or is out of reach.
 pub fn waiting(keeper: &Keeper) -> Option<String> {
-    keeper.is_remote().then(|| Record::read(keeper).waiting).flatten().map(|why| format!("Waiting: {why}"))
+    keeper
+        .is_remote()
+        .then(|| Record::read(keeper).waiting)
+        .flatten()
+        .map(|why| format!("{WAITING_FOR_POD}{why}"))
 }
 
 /// Fails if the cluster did not start the agent. Returns how its pod was lost, if it was.
@@ -33,23 +38,24 @@ pub async fn conclude(
     let mut notes = Vec::new();
     if !record.left_out.is_empty() {
         let paths = text::list(&record.left_out, 10);
-        notes.push(format!(
-            "These files of {name}'s were too large to copy from its pod, or could not be: {paths}."
-        ));
+        notes.push(format!("These files of {name}'s could not be copied from its pod: {paths}."));
     }
     let ended_at = keeper.exit().map_or_else(Timestamp::now, |exit| exit.at);
     let copy = match record.copied_at {
         Some(at) => format!("The last copy of its work was {:.0} s old", ended_at.seconds_since(at).max(0.0)),
         None => "It had not begun".to_owned(),
     };
+    if record.is_stranded() {
+        context.collect_jobs_later();
+    }
     let mut lost_pod = None;
     match (record.trouble, end) {
         // With its folder gone, the attempt does not count as one.
         (Some(error), End::NotStarted(_)) => return context.clear(keeper).await.and(Err(error)),
         (Some(error), End::Lost) => lost_pod = Some(format!("{}. {copy}", error.message)),
         (Some(error), _) => {
-            let later = record.late_files.map(|folder| {
-                format!(" Once the cluster answers, it is stopped, and any files that it has changed since then go to {}.", folder.display())
+            let later = record.late_files.as_ref().map(|folder| {
+                format!(" It is stopped once it can be reached. Any files that it changed after that copy then go to {}, and are in no result.", folder.display())
             });
             notes.push(format!(
                 "When {name} was stopped, {}. {copy}.{}",

@@ -150,7 +150,7 @@ pub async fn prepare(
     let work =
         Work { text, files: background.work_so_far.clone(), scopes: member.scope.clone(), ..Work::default() };
     background.rules = rules(context, run, attempt, work).await?;
-    if assignment.reason == Reason::Recover && !assignment.is_restored {
+    if assignment.reason == Reason::Recover && !prompt::was_moved(member, assignment) {
         let id = member.id.clone();
         background.handover = context.app.store.read(move |view| context::handover(view, &id)).await?;
     }

@@ -195,7 +195,7 @@ impl Salvage {
             "Only the part that passes was taken. Left out: {}.",
             text::list(&self.left_out, 20)
         ));
-        if run.edited_by_hand && run.batch.is_some() {
+        if run.batch.as_ref().is_some_and(|batch| batch.has_additions) {
             run.note(format!(
                 "The commits that were added to {} were left out too, since they build on all the work.",
                 run.branch()

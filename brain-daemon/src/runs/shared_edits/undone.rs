@@ -57,11 +57,13 @@ pub fn find(
                 let changes = steps.iter().take(undone_in + 2).skip(first).flat_map(|step| &step.changes);
                 changes.filter(|other| other.path != *path && !is_absent(&other.new))
             };
-            // The file may also have changed between the last look at it and the move.
+            // The file may also have grown between the last look at it and the move.
             let mut was_moved = || {
+                let last_seen = lines(&undoing.old);
                 written_since(*made_in).any(|other| other.new == undoing.old)
                     || written_since(undone_in - 1).any(|other| {
-                        edit.is_in(lines_by_id.entry(&other.new).or_insert_with(|| lines(&other.new)))
+                        let theirs = lines_by_id.entry(&other.new).or_insert_with(|| lines(&other.new));
+                        !last_seen.is_empty() && last_seen.is_subset(theirs)
                     })
             };
             if !(is_own_doing || was_replaced || (is_absent(&undoing.new) && was_moved())) {
@@ -89,10 +91,6 @@ impl<'a> Edit<'a> {
         let (old, new) = (lines(&change.old), lines(&change.new));
         let leaves_empty = new.is_empty() && !is_absent(&change.new);
         Edit { change, added: &new - &old, removed: &old - &new, leaves_empty }
-    }
-
-    fn is_in(&self, lines: &Lines) -> bool {
-        !self.added.is_empty() && self.added.is_subset(lines)
     }
 
     /// Whether a version has none of the lines that the edit added, and all that it removed.
@@ -148,6 +146,7 @@ mod tests {
             assert!(undoing_steps("x|0", &later).is_empty(), "{later:?}");
         }
         assert_eq!(undoing_steps("x|0", &[("ab", "x A|0"), ("ab", "0|x B")]), [1]);
+        assert_eq!(undoing_steps("x|y", &[("ab", "x A|y A"), ("ab", "0|y A")]), [1]);
     }
 
     #[test]

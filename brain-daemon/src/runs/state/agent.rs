@@ -167,6 +167,19 @@ pub enum AgentState {
     Failed(Assignment),
 }
 
+impl AgentState {
+    pub fn assignment(&self) -> Option<&Assignment> {
+        match self {
+            AgentState::Waiting | AgentState::Done => None,
+            AgentState::Queued(assignment, _)
+            | AgentState::Running(assignment)
+            | AgentState::Paused(assignment, _)
+            | AgentState::Held(assignment)
+            | AgentState::Failed(assignment) => Some(assignment),
+        }
+    }
+}
+
 /// What one attempt is asked to do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
@@ -398,6 +411,14 @@ impl RunAgent {
             Some(tip) if !self.accepted => tip.clone(),
             _ => head.clone(),
         }
+    }
+
+    /// Whether its last attempt worked on a merge, and so may have left conflict markers.
+    pub fn was_merging(&self) -> bool {
+        let has_merge = self.state.assignment().is_some_and(|assignment| assignment.merge.is_some());
+        self.attempts.last().is_some_and(|last| {
+            last.reason == Reason::Conflict || (last.reason == Reason::Recover && has_merge)
+        })
     }
 
     /// Whether its last finished attempt was a resolution that Brain did not accept.

@@ -64,8 +64,8 @@ pub fn for_attempt(run: &Run, index: usize, assignment: &Assignment, background:
     if !knows_its_task(member, assignment) {
         parts.push(task::earlier_tasks(run));
     }
-    if assignment.is_restored {
-        parts.push("## You were moved\nThe machine that you worked on was lost. Your folder and this conversation are from the last copy, so your last steps may be missing from either. Look at your folder, and continue from there.".into());
+    if was_moved(member, assignment) {
+        parts.push("## You were moved\nThe machine that you worked on was lost. Your last steps may be missing from your folder, or from this conversation. Look at your folder, and continue from there.".into());
     } else if assignment.reason == Reason::Recover {
         parts.push("## You are taking over\nAnother conversation worked on this before you. Review what it left in your folder, keep what is sound, and continue from there.".into());
     }
@@ -114,6 +114,11 @@ pub fn knows_its_task(member: &RunAgent, assignment: &Assignment) -> bool {
     member.conversation.is_some()
         && !assignment.is_restored
         && (was_answered || assignment.reason != Reason::Task || member.earlier.is_some())
+}
+
+/// Whether it goes on in the conversation that it had in a lost pod.
+pub fn was_moved(member: &RunAgent, assignment: &Assignment) -> bool {
+    assignment.is_restored && member.conversation.is_some()
 }
 
 /// Keeps an agent that has no conversation to resume from doing its whole task again.

@@ -187,6 +187,9 @@ pub struct Batch {
     /// The last gate's failures, and how many rounds in a row have fixed none of them.
     pub failures: Vec<String>,
     pub stalled: u32,
+    /// Whether `commit` has a person's commits, which the run's head lacks.
+    #[serde(default)]
+    pub has_additions: bool,
 }
 
 /// The checkout just before and just after the result arrived.
@@ -259,6 +262,7 @@ impl Run {
     /// Records that a person's commits on its branch have become part of its work.
     pub fn record_additions(&mut self) {
         self.edited_by_hand = true;
+        self.batch.iter_mut().for_each(|batch| batch.has_additions = true);
         self.test_evidence = Default::default();
         self.note(format!("The commits added to {} are now part of the run.", self.branch()));
     }

@@ -49,7 +49,7 @@ pub async fn settle(
     let template =
         settings.kubernetes.template.as_ref().map(|path| brain_kubernetes::read_template(path.as_ref()));
     settings.pods.template = template.transpose()?.unwrap_or_default();
-    jobs::pin_context(settings, env).await?;
+    jobs::pin_destination(settings, env).await?;
     let key = json!([
         settings.kubernetes,
         settings.pods.template,

@@ -11,7 +11,7 @@ use brain_support::blocking;
 use std::path::{Path, PathBuf};
 
 /// How long a pod keeps finished work for a daemon that is away. A check can simply run again.
-const AGENT_LINGER: Seconds = Seconds::new(72 * 3600);
+pub const AGENT_LINGER: Seconds = Seconds::new(72 * 3600);
 const COMMAND_LINGER: Seconds = Seconds::new(3600);
 /// For Brain's programs and the files to arrive.
 const DELIVERY: Seconds = Seconds::new(3600);
@@ -39,11 +39,12 @@ pub fn destination(settings: &RunSettings) -> Destination {
     }
 }
 
-/// Names kubectl's current context unless one is named, since the user may switch to another while a run goes on.
-pub async fn pin_context(settings: &mut RunSettings, env: &Environment) -> Result<()> {
-    if settings.kubernetes.context.is_none() {
-        let kubectl = Kubectl { destination: Destination::default(), env: env.clone() };
-        settings.kubernetes.context = blocking(move || Ok(kubectl.current_context())).await?;
+/// Names the context and the namespace, since the user may switch kubectl to others while a run goes on.
+pub async fn pin_destination(settings: &mut RunSettings, env: &Environment) -> Result<()> {
+    if settings.kubernetes.context.is_none() || settings.kubernetes.namespace.is_none() {
+        let kubectl = Kubectl { destination: destination(settings), env: env.clone() };
+        let Destination { context, namespace } = blocking(move || Ok(kubectl.named_destination())).await?;
+        (settings.kubernetes.context, settings.kubernetes.namespace) = (context, namespace);
     }
     Ok(())
 }

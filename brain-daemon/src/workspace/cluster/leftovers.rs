@@ -11,7 +11,7 @@ use brain_proto::{Environment, Error, Result, RunId};
 use brain_remote::Record;
 use brain_support::{blocking, files};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// In the folder of a run that may have something in a cluster: where.
 pub(super) const RECORD: &str = "cluster.json";
@@ -21,8 +21,19 @@ pub(super) fn run_of(context: &RunContext) -> String {
 }
 
 impl RunContext {
-    /// Returns once the run has nothing in the cluster. Call it when none of its processes is running.
-    pub async fn leave_cluster(&self) -> Result<()> {
+    /// Deletes what the run has in the cluster, or has that done later. Call it when none of its processes is running.
+    pub async fn leave_cluster(&self) {
+        if let Err(error) = self.delete_jobs().await {
+            tracing::warn!("its Jobs will be deleted later, since {}", error.message);
+            self.collect_jobs_later();
+        }
+    }
+
+    pub fn collect_jobs_later(&self) {
+        self.app.left_in_cluster.send_replace(Some(self.env.clone()));
+    }
+
+    async fn delete_jobs(&self) -> Result<()> {
         let record = self.folder.join(RECORD);
         let Ok(destination) = read_json(&record) else { return Ok(()) };
         if attempts(&self.folder).any(|keeper| Record::read(&keeper).is_stranded()) {
@@ -35,44 +46,80 @@ impl RunContext {
     }
 }
 
-/// For `gc`: deletes this daemon's Jobs and pods that no stand-in follows and no live run will adopt. The
-/// work of a stranded agent is fetched first.
-pub fn collect(paths: &Paths, env: &Environment, live: &[RunId], collected: &mut Collected) -> Result<()> {
-    let is_live = |path: &PathBuf| live.iter().any(|run| path.starts_with(paths.run(run)));
-    let mut records: BTreeMap<Destination, Vec<PathBuf>> = BTreeMap::new();
-    for record in files::children(&paths.state.join("runs")).iter().map(|run| run.join(RECORD)) {
-        if let Ok(destination) = read_json(&record) {
-            records.entry(destination).or_default().push(record);
+/// Whether the run with this folder may still have something in a cluster.
+pub fn may_have_jobs(run: &Path) -> bool {
+    run.join(RECORD).exists()
+}
+
+/// The folders of all such runs.
+pub fn runs_in_clusters(paths: &Paths) -> Vec<PathBuf> {
+    files::children(&paths.state.join("runs")).into_iter().filter(|run| may_have_jobs(run)).collect()
+}
+
+/// Whether a pod of this run may still be waiting to give up its work.
+pub fn is_recent(run: &Path) -> bool {
+    let written = run.join(RECORD).metadata().and_then(|record| record.modified());
+    written.is_ok_and(|at| at.elapsed().unwrap_or_default() < jobs::AGENT_LINGER.0)
+}
+
+/// Deletes this daemon's Jobs and pods that no stand-in follows and no live run will adopt, wherever these
+/// `runs` have been. The work of a stranded agent is fetched first.
+pub fn collect(
+    paths: &Paths,
+    env: &Environment,
+    runs: Vec<PathBuf>,
+    live: &[RunId],
+    collected: &mut Collected,
+) -> Result<()> {
+    let is_live = |path: &Path| live.iter().any(|run| path.starts_with(paths.run(run)));
+    let mut by_destination: BTreeMap<Destination, Vec<PathBuf>> = BTreeMap::new();
+    for run in runs {
+        if let Ok(destination) = read_json(&run.join(RECORD)) {
+            by_destination.entry(destination).or_default().push(run);
         }
     }
-    for (destination, records) in records {
+    for (destination, runs) in by_destination {
         let kubectl = Kubectl { destination, env: env.clone() };
-        let is_wanted = |folder: &PathBuf| {
-            let keeper = Keeper::at(folder);
-            keeper.is_alive() || (keeper.exit().is_none() && is_live(folder))
-        };
-        let removed = kubectl.list(&jobs::owner(paths)?).and_then(|all| {
-            let (left, keepers): (Vec<String>, Vec<PathBuf>) =
-                all.into_iter().filter(|(_, keeper)| !is_wanted(keeper)).unzip();
-            if collected.dry_run {
-                return Ok(left);
-            }
-            for keeper in keepers.into_iter().map(Keeper::at) {
-                if Record::read(&keeper).is_stranded() {
-                    brain_kubernetes::rescue(&keeper, env)?;
-                }
-            }
-            kubectl.delete(&left)?;
-            records.iter().filter(|record| !is_live(record)).try_for_each(|record| files::remove(record))?;
-            Ok(left)
-        });
-        match removed {
-            Ok(names) => collected.removed_from_cluster.extend(names),
-            Err(error) => {
-                collected.kept.push(format!("any Jobs in {}: {}", kubectl.destination, error.message))
-            }
+        if let Err(error) = collect_in(&kubectl, &jobs::owner(paths)?, runs, &is_live, collected) {
+            collected.kept.push(format!("any Jobs in {}: {}", kubectl.destination, error.message));
         }
     }
+    Ok(())
+}
+
+fn collect_in(
+    kubectl: &Kubectl,
+    owner: &str,
+    mut runs: Vec<PathBuf>,
+    is_live: &dyn Fn(&Path) -> bool,
+    collected: &mut Collected,
+) -> Result<()> {
+    let mut by_keeper: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
+    for (name, keeper) in kubectl.list(owner)? {
+        by_keeper.entry(keeper).or_default().push(name);
+    }
+    let mut left = Vec::new();
+    for (folder, names) in by_keeper {
+        let keeper = Keeper::at(&folder);
+        if keeper.is_alive() || (keeper.exit().is_none() && is_live(&folder)) {
+            runs.retain(|run| !folder.starts_with(run));
+            continue;
+        }
+        if !collected.dry_run
+            && Record::read(&keeper).is_stranded()
+            && let Err(error) = brain_kubernetes::rescue(&keeper, &kubectl.env)
+        {
+            collected.kept.push(format!("{}: {}", names[0], error.message));
+            runs.retain(|run| !folder.starts_with(run));
+            continue;
+        }
+        left.extend(names);
+    }
+    if !collected.dry_run {
+        kubectl.delete(&left)?;
+        runs.iter().filter(|run| !is_live(run)).try_for_each(|run| files::remove(&run.join(RECORD)))?;
+    }
+    collected.removed_from_cluster.extend(left);
     Ok(())
 }
 

@@ -67,6 +67,15 @@ impl RunContext {
         self.sent_files.as_ref().is_none_or(|copy| users_files::is_named(copy, path))
     }
 
+    /// The files of the user's that git ignores and pods do not get, apart from those in ignored folders.
+    pub async fn unsent_files(&self) -> Result<Vec<String>> {
+        if !self.is_remote() {
+            return Ok(Vec::new());
+        }
+        let ignored = self.ignored_in_checkout().await?.into_iter();
+        Ok(ignored.filter(|path| !path.ends_with('/') && !self.may_copy(path)).collect())
+    }
+
     /// What the user should know about what pods will lack.
     pub fn cluster_notes(&self, settings: &RunSettings) -> Vec<String> {
         if !self.is_remote() {
@@ -88,11 +97,21 @@ impl RunContext {
             ),
             (text::list(beside, 8), "Pods do not have these folders beside the project"),
         ];
-        lists
-            .iter()
-            .filter(|(list, _)| !list.is_empty())
-            .map(|(list, what)| format!("{what}: {list}."))
-            .collect()
+        let lacks_lfs =
+            self.git.common_dir().join("lfs/objects").is_dir() && self.process_env.which("git-lfs").is_none();
+        let others = [
+            (
+                !settings.install,
+                "Installing is off, and pods do not get what you have installed. They have only the image's packages.",
+            ),
+            (
+                lacks_lfs,
+                "This project uses LFS and the image lacks git-lfs, so git may fail for agents and checks.",
+            ),
+        ];
+        let lists =
+            lists.iter().filter(|(list, _)| !list.is_empty()).map(|(list, what)| format!("{what}: {list}."));
+        lists.chain(others.iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_string())).collect()
     }
 
     /// Runs a check or a command to its end. Nothing comes back from a pod that is lost, so another can

@@ -155,6 +155,9 @@ impl RunReport {
     }
 }
 
+/// How an agent's `progress` begins while its pod has yet to start, or is out of reach.
+pub const WAITING_FOR_POD: &str = "Waiting for its pod: ";
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AgentReport {
     pub name: String,

@@ -20,7 +20,10 @@ pub fn of_process(sent: Environment, state: &[PathBuf]) -> io::Result<Environmen
     if Path::new(CACHE).is_dir() {
         for (name, folder) in [("XDG_CACHE_HOME", "tools"), ("npm_config_cache", "npm"), ("GOMODCACHE", "go")]
         {
-            own.0.entry(name.into()).or_insert_with(|| format!("{CACHE}/{folder}"));
+            // Tools make their folders writable only for their own user.
+            own.0
+                .entry(name.into())
+                .or_insert_with(|| format!("{CACHE}/user-{}/{folder}", brain_proto::paths::user_id()));
         }
     }
     if let Some(home) = sent.get("HOME").map(Path::new) {

@@ -102,7 +102,11 @@ impl Session {
                 }
                 Message::Copy { has_previous } => {
                     let mut left_out = Vec::new();
+                    let has_ended = supervisor.process.get().is_some_and(|process| process.exit().is_some());
                     for place in watched.iter_mut() {
+                        if has_ended {
+                            place.open_up();
+                        }
                         left_out.extend(place.send_changes(&self.sender, has_previous)?);
                     }
                     Ok(Message::Copied { left_out })

@@ -5,10 +5,10 @@ use crate::plan::{Place, Returns};
 use crate::protocol::{Entry, Kind, Name, Sender};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
-use std::fs::{File, Metadata};
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, UNIX_EPOCH};
@@ -63,7 +63,7 @@ pub struct Watched {
     /// Left as home has them.
     skipped: HashSet<PathBuf>,
     /// Those that are skipped only for their size, or cannot be read.
-    left_out: HashSet<PathBuf>,
+    left_out: HashMap<PathBuf, String>,
     /// For [`Returns::Results`].
     tracked: HashSet<PathBuf>,
 }
@@ -107,7 +107,18 @@ impl Watched {
         self.known.insert(path, Stamp::Unknown);
     }
 
-    /// Returns the paths that had to be left out.
+    /// Makes readable whatever the process closed to its own user. Call it only once that has ended.
+    pub fn open_up(&self) {
+        walk(&self.place.root, &mut |path, found| {
+            let needed = if found.is_dir() { 0o500 } else { 0o400 };
+            if !found.is_symlink() && found.mode() & needed != needed {
+                let _ = std::fs::set_permissions(path, Permissions::from_mode(found.mode() | needed));
+            }
+            !self.skipped.contains(path)
+        });
+    }
+
+    /// Returns the paths that had to be left out, each with the cause.
     pub fn send_changes(&mut self, sender: &Sender, has_previous: bool) -> io::Result<Vec<String>> {
         for path in std::mem::take(&mut self.unconfirmed).into_iter().filter(|_| !has_previous) {
             self.forget(path);
@@ -142,9 +153,10 @@ impl Watched {
                 self.send_one(sender, path, &found)?;
             }
         }
-        let relative =
-            |path: &PathBuf| path.strip_prefix(&self.place.root).unwrap_or(path).display().to_string();
-        Ok(self.left_out.iter().map(relative).collect())
+        let describe = |(path, why): (&PathBuf, &String)| {
+            format!("{} ({why})", path.strip_prefix(&self.place.root).unwrap_or(path).display())
+        };
+        Ok(self.left_out.iter().map(describe).collect())
     }
 
     fn send_one(&mut self, sender: &Sender, path: PathBuf, found: &Metadata) -> io::Result<()> {
@@ -165,7 +177,7 @@ impl Watched {
                 self.known.insert(path, Stamp::of(found));
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(_) => drop(self.left_out.insert(path)),
+            Err(error) => drop(self.left_out.insert(path, error.to_string())),
         }
         Ok(())
     }
@@ -212,11 +224,14 @@ impl Watched {
             if self.skipped.contains(&place) || (self.is_leftover)(root, &path) {
                 skipped.insert(place);
             } else if has_changed_too_much(&place, self.began) {
-                self.left_out.insert(place.clone());
+                self.left_out.insert(
+                    place.clone(),
+                    format!("ignored by git, and over {} MiB", MAX_IGNORED_BYTES >> 20),
+                );
                 skipped.insert(place);
             }
         }
-        self.left_out.retain(|path| path.symlink_metadata().is_ok());
+        self.left_out.retain(|path, _| path.symlink_metadata().is_ok());
         std::mem::replace(&mut self.skipped, skipped) != self.skipped
     }
 }

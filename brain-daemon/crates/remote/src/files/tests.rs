@@ -107,7 +107,10 @@ fn an_ignored_folder_is_left_out_only_once_too_much_of_it_has_changed() {
     assert_eq!(pair.copy_after("echo edit > data/small"), 5);
     sh(&pair.host, "touch data/large");
     let nowhere = Sender::new(std::io::sink());
-    assert_eq!(pair.watched.send_changes(&nowhere, true).unwrap(), ["data"]);
+    assert_eq!(
+        pair.watched.send_changes(&nowhere, true).unwrap(),
+        ["data (ignored by git, and over 64 MiB)"]
+    );
 }
 
 #[test]

@@ -4,12 +4,13 @@
 mod control;
 mod link;
 mod programs;
-pub mod rescue;
+mod rescue;
 mod session;
 mod shipment;
 mod tools;
 
 pub use control::hold_files;
+pub use rescue::rescue;
 
 use crate::plan::Plan;
 use brain_process::{End, Exit, Keeper};
@@ -17,6 +18,7 @@ use brain_proto::files::{read_json, write_json};
 use brain_proto::{Error, Timestamp, text};
 use link::Link;
 use serde::{Deserialize, Serialize};
+use session::Aim;
 use std::io;
 use std::path::PathBuf;
 use std::process::Command;
@@ -61,7 +63,7 @@ pub enum Failure {
     Refused(Error),
     /// The host is gone, or of no more use.
     Lost(Error),
-    /// See [`rescue`].
+    /// The run cannot wait for its last work. See [`rescue()`].
     Stranded(Error),
     /// The stream broke.
     Broken(String),
@@ -90,15 +92,18 @@ pub struct Record {
     pub left_out: Vec<String>,
     /// What went wrong with the host, through no fault of the process.
     pub trouble: Option<Error>,
-    /// Set if the agent was stranded: [`Plan::late_files`].
+    /// [`Plan::late_files`], from an agent's start until its host is known to have no more work to give. So
+    /// the host stays even if nothing more can be written here.
     pub late_files: Option<PathBuf>,
     is_rescued: bool,
+    /// Since when a rescue has found the host there and out of reach.
+    unreachable_since: Option<Timestamp>,
     /// Set when the run wants nothing more from the host.
     outcome: Option<(End, f64)>,
 }
 
 impl Record {
-    /// Whether the host must stay for [`rescue`].
+    /// Of a process that is no longer followed: whether its host must stay for [`rescue()`].
     pub fn is_stranded(&self) -> bool {
         self.late_files.is_some() && !self.is_rescued
     }
@@ -116,7 +121,7 @@ impl Record {
 }
 
 pub fn follow(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Exit {
-    let (mut is_lost, mut late_files) = (false, None);
+    let (mut is_lost, mut is_stranded) = (false, false);
     let (end, seconds) = Record::read(keeper).outcome.unwrap_or_else(|| {
         let (outcome, trouble) = match stay_connected(keeper, plan, host) {
             Ok(exit) if exit.end != End::Stopped || keeper.was_asked_to_stop() => {
@@ -127,9 +132,12 @@ pub fn follow(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Exit {
             }
             Err(Failure::Refused(error)) => ((End::NotStarted(error.message.clone()), 0.0), Some(error)),
             Err(Failure::Stopped) => ((End::Stopped, 0.0), None),
-            Err(Failure::Broken(why)) => ((End::Lost, 0.0), Some(Error::unavailable(why))),
+            Err(Failure::Broken(why)) => {
+                is_stranded = true;
+                ((End::Lost, 0.0), Some(Error::unavailable(why)))
+            }
             Err(Failure::Stranded(error)) => {
-                late_files = Some(plan.late_files.clone());
+                is_stranded = true;
                 ((End::Stopped, 0.0), Some(error))
             }
             Err(Failure::Lost(error)) => {
@@ -141,7 +149,7 @@ pub fn follow(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Exit {
         let _ = Record::change(keeper, |record| {
             record.outcome = Some(outcome.clone());
             record.trouble = trouble;
-            record.late_files = late_files.take();
+            record.late_files.take_if(|_| !is_stranded);
             record.waiting = None;
         });
         outcome
@@ -165,12 +173,12 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
     loop {
         let copied_before = Record::read(keeper).copied_at;
         let (mut link, opened) = (Link::open(host.command(&programs::command_line()))?, Instant::now());
-        let cause = match session::run(keeper, plan, &mut link, &control) {
+        let cause = match session::run(keeper, plan, &mut link, Aim::Follow(&control)) {
             Err(Failure::Broken(cause)) => cause,
             ended => return ended,
         };
         let (has_worked, complaint) = link.close();
-        let why = text::headline(if complaint.trim().is_empty() { &cause } else { &complaint }, 300);
+        let why = readable(if complaint.trim().is_empty() { &cause } else { &complaint });
         if has_worked {
             unreachable_since = None;
         }
@@ -188,7 +196,7 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
             Presence::There => {
                 let waited = unreachable_since.get_or_insert_with(Instant::now).elapsed();
                 if waited >= plan.patience.0 {
-                    let message = format!("its pod could not be reached for {} s ({why})", waited.as_secs());
+                    let message = format!("its pod could not be reached ({why})");
                     return Err(Failure::Lost(Error::unavailable(message)));
                 }
                 wait_because(Some(format!("its pod cannot be reached: {why}")));
@@ -200,13 +208,19 @@ fn stay_connected(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> Result<E
         }
         if keeper.was_asked_to_stop() {
             if stopping_since.get_or_insert_with(Instant::now).elapsed() >= STOP_PATIENCE {
-                let error = Error::unavailable(format!("its pod could not be reached ({why})"));
-                let may_be_well = unreachable_since.is_none();
-                return Err(if may_be_well { Failure::Stranded(error) } else { Failure::Lost(error) });
+                let what =
+                    if has_worked { "its work could not be copied" } else { "its pod could not be reached" };
+                let error = Error::unavailable(format!("{what} ({why})"));
+                return Err(Failure::Stranded(error));
             }
             std::thread::sleep(Duration::from_secs(1));
         }
     }
+}
+
+/// A command may quote an address whose query holds the whole script, and name the cause only after that.
+fn readable(complaint: &str) -> String {
+    text::headline(&brain_support::pattern!(r#"\?[^"\s]{80,}"#).replace_all(complaint, ""), 300)
 }
 
 /// Only a stream that lasted and brought files home starts the pauses anew. When this disk is full, each
@@ -223,4 +237,11 @@ fn streams_that_bring_nothing_home_are_opened_ever_more_seldom() {
         assert_eq!(pause, LONGEST_PAUSE);
     }
     assert_eq!(next_pause(LONGEST_PAUSE, long, true), TICK);
+}
+
+#[test]
+fn the_cause_outlasts_a_long_address() {
+    let complaint =
+        format!(r#"Post "https://node/exec?command={}": no route to host"#, "set+-e%0A".repeat(99));
+    assert_eq!(readable(&complaint), r#"Post "https://node/exec": no route to host"#);
 }

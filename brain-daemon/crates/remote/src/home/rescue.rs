@@ -1,50 +1,39 @@
-//! An agent that is stopped while nothing can tell of its host, as when this machine is offline, is
-//! *stranded*. Its run ends with the last copy, but the host stays until the agent has been stopped and
-//! its later changes fetched. The worktree may be gone or in use by then, so they go to a folder of their own.
+//! An agent whose run ends before its last work could be copied, as when this machine is offline or its
+//! disk is full, is *stranded*. Its host stays until the agent has been stopped and that work fetched. The
+//! worktree may be gone or in use by then, so the files go to a folder of their own.
 
-use super::control::Listener;
 use super::link::Link;
-use super::{Failure, Host, LONGEST_PAUSE, Presence, Record, TICK, programs, session};
+use super::session::{self, Aim};
+use super::{Failure, Host, Presence, Record, programs};
 use crate::plan::Plan;
 use brain_process::Keeper;
 use brain_proto::Timestamp;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 
-/// Tries until the host would have given up waiting.
-pub fn keep_trying(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) {
-    let (until, mut pause) = (Timestamp::now().plus_seconds(plan.linger.0.as_secs_f64()), TICK);
-    while Timestamp::now() < until && try_once(keeper, plan, host).is_err() {
-        pause = (2 * pause).min(LONGEST_PAUSE);
-        std::thread::sleep(pause);
-    }
-}
-
-/// Succeeds if the agent is not stranded, or no longer.
-pub fn try_once(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> io::Result<()> {
-    let is_stranded = || Record::read(keeper).is_stranded();
-    if !is_stranded() {
-        return Ok(());
-    }
-    // The stand-in and `gc` may both be trying.
-    let turn = File::create(keeper.remote_folder().join("rescue.lock"))?;
-    turn.lock()?;
-    if !is_stranded() {
-        return Ok(());
-    }
+/// Tries once. After a success the host has nothing more to give, and may be deleted.
+pub fn rescue(keeper: &Keeper, plan: &Plan, host: &mut dyn Host) -> io::Result<()> {
     fs::create_dir_all(&plan.late_files)?;
     let mut link = Link::open(host.command(&programs::command_line()))?;
-    let fetched = session::run(keeper, plan, &mut link, &Listener::open(keeper, false));
+    let fetched = session::run(keeper, plan, &mut link, Aim::Rescue);
     // This fails if it holds anything.
     let _ = fs::remove_dir(&plan.late_files);
-    if let Err(Failure::Broken(cause)) = fetched {
-        match host.presence(&link.close().1) {
-            Presence::Ended(_) => {}
-            Presence::Unknown(why) => return Err(io::Error::other(why)),
-            Presence::There => return Err(io::Error::other(cause)),
-        }
+    if let Err(failure) = fetched {
+        let (has_worked, complaint) = link.close();
+        let now = Timestamp::now();
+        let (why, unreachable_since) = match (host.presence(&complaint), failure) {
+            (Presence::Ended(_), _) => (None, None),
+            (Presence::Unknown(why), _) => (Some(why), None),
+            (Presence::There, Failure::Broken(why)) if has_worked => (Some(why), None),
+            // As for an agent at work, a host that exists and stays out of reach is lost.
+            (Presence::There, _) => {
+                let since = Record::read(keeper).unreachable_since.unwrap_or(now);
+                let is_lost = now.seconds_since(since) >= plan.patience.0.as_secs_f64();
+                ((!is_lost).then(|| "its pod cannot be reached".to_owned()), Some(since))
+            }
+        };
+        Record::change(keeper, |record| record.unreachable_since = unreachable_since)?;
+        why.map_or(Ok(()), |why| Err(io::Error::other(why)))?;
     }
-    Record::change(keeper, |record| record.is_rescued = true)?;
-    host.release(false);
-    Ok(())
+    Record::change(keeper, |record| record.is_rescued = true)
 }

@@ -29,6 +29,13 @@ const MAX_LEFT_OUT: usize = 20;
 /// How long a process may outlast a request to stop, or its time limit, before its host is given up.
 const OVERTIME: Duration = Duration::from_secs(60);
 
+#[derive(Clone, Copy)]
+pub enum Aim<'a> {
+    Follow(&'a Listener),
+    /// See [`super::rescue`].
+    Rescue,
+}
+
 struct Session<'a> {
     keeper: &'a Keeper,
     plan: &'a Plan,
@@ -39,13 +46,13 @@ struct Session<'a> {
     /// Tool frames that have not been forwarded yet, and their size.
     calls: (Vec<Frame>, usize),
     exit: Option<Exit>,
-    is_rescue: bool,
+    aim: Aim<'a>,
     has_copied: bool,
     copied_bytes: u64,
 }
 
 /// Returns once the process has ended and its files are home.
-pub fn run(keeper: &Keeper, plan: &Plan, link: &mut Link, control: &Listener) -> Result<Exit, Failure> {
+pub fn run(keeper: &Keeper, plan: &Plan, link: &mut Link, aim: Aim) -> Result<Exit, Failure> {
     programs::provide(link, &plan.programs, plan.is_agent)?;
     let (sender, frames) = link.frames()?;
     let append = |path| File::options().create(true).append(true).open(path);
@@ -58,13 +65,13 @@ pub fn run(keeper: &Keeper, plan: &Plan, link: &mut Link, control: &Listener) ->
         output: [append(keeper.stdout())?, append(keeper.stderr())?],
         calls: Default::default(),
         exit: None,
-        is_rescue: Record::read(keeper).is_stranded(),
+        aim,
         has_copied: false,
         copied_bytes: 0,
     };
     session.attach()?;
     link.has_worked = true;
-    session.follow(control)
+    session.follow()
 }
 
 fn broke_the_rules(what: &str) -> Failure {
@@ -91,6 +98,7 @@ impl Session<'_> {
         Ok(Record::change(self.keeper, |record| {
             record.waiting = None;
             record.has_begun = true;
+            record.late_files = self.plan.is_agent.then(|| self.plan.late_files.clone());
             record.copied_at.get_or_insert_with(Timestamp::now);
         })?)
     }
@@ -134,7 +142,7 @@ impl Session<'_> {
         self.ask(&Message::Start(Box::new(start))).map(drop)
     }
 
-    fn follow(&mut self, control: &Listener) -> Result<Exit, Failure> {
+    fn follow(&mut self) -> Result<Exit, Failure> {
         let mut next_copy = Instant::now() + COPY_EVERY;
         // The host enforces the time limit, but nothing that it does can be relied on.
         let mut deadline =
@@ -150,7 +158,7 @@ impl Session<'_> {
                 let _ = self.frames.recv_timeout(Duration::from_secs(1));
                 return Ok(exit);
             }
-            if !is_stopping && self.keeper.was_asked_to_stop() {
+            if !is_stopping && (self.keeper.was_asked_to_stop() || matches!(self.aim, Aim::Rescue)) {
                 (is_stopping, deadline) = (true, Some(Instant::now()));
                 self.sender.send(&Message::Stop)?;
             }
@@ -175,7 +183,9 @@ impl Session<'_> {
                     _ => {}
                 }
             }
-            if let Some(request) = control.waiting() {
+            if let Aim::Follow(control) = self.aim
+                && let Some(request) = control.waiting()
+            {
                 self.serve(request)?;
             }
             let is_idle = self.calls.0.is_empty() && self.exit.is_none();
@@ -188,10 +198,9 @@ impl Session<'_> {
     fn copy(&mut self) -> Result<(), Failure> {
         let (began, scratch) = (Timestamp::now(), self.keeper.remote_folder().join("incoming"));
         self.sender.send(&Message::Copy { has_previous: std::mem::take(&mut self.has_copied) })?;
-        let mut incoming = if self.is_rescue {
-            Incoming::diverted(scratch, &self.plan.program.cwd, &self.plan.late_files)
-        } else {
-            Incoming::new(scratch, Some(self.plan.places.clone()))
+        let mut incoming = match self.aim {
+            Aim::Follow(_) => Incoming::new(scratch, Some(self.plan.places.clone())),
+            Aim::Rescue => Incoming::diverted(scratch, &self.plan.program.cwd, &self.plan.late_files),
         };
         let mut left_out = loop {
             match self.answer()? {
@@ -214,13 +223,17 @@ impl Session<'_> {
             }
             left_out.push(format!("{} ({error})", path.display()));
         }
-        if self.is_rescue {
-            // The record is of the copy that the run ended with.
-            return Ok(());
-        }
         left_out.sort();
         let left_out: Vec<String> =
             left_out.iter().take(MAX_LEFT_OUT).map(|path| text::headline(path, 300)).collect();
+        // The record stays that of the copy which the run ended with.
+        if let Aim::Rescue = self.aim {
+            if !left_out.is_empty() {
+                std::fs::write(self.plan.late_files.with_extension("left-out.txt"), left_out.join("\n"))?;
+            }
+            let failure = || Failure::Broken(format!("cannot write {}", text::list(&left_out, 3)));
+            return if self.has_copied { Ok(()) } else { Err(failure()) };
+        }
         // A verdict must not rest on a part of what a check or an install left.
         if !self.has_copied && !self.plan.is_agent {
             return Err(Failure::Lost(Error::unavailable(format!(

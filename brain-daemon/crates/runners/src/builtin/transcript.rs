@@ -3,9 +3,9 @@
 //! Claude's thinking is valid only after exactly the system prompt, tools and messages that it was
 //! produced after. So edits are saved too, and whatever changes that prefix drops the thinking after it.
 
-use crate::secrets::Secrets;
 use brain_llm::Message;
 use brain_proto::{Context, Environment, Result, text};
+use brain_support::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{Read, Write};

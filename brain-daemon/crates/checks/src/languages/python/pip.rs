@@ -64,7 +64,7 @@ pub fn with_pip(tree: &Tree, root: &str, manifest: &Value, user: &UserEnvironmen
     if arguments.is_empty() {
         return install;
     }
-    let python = user.interpreter().map_or("python3".into(), |path| quote(&path.to_string_lossy()));
+    let python = user.interpreter(tree).map_or("python3".into(), |path| quote(&path.to_string_lossy()));
     let pip = ".venv/bin/python -m pip install --disable-pip-version-check --no-input";
     let mut command = format!("{python} -m venv .venv && {pip}{arguments}");
     command.extend(

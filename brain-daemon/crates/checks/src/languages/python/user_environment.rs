@@ -107,8 +107,14 @@ impl UserEnvironment {
             .filter_map(|name| Some((name, quote(&format!("{name}=={}", self.version_of(name)?)))))
     }
 
-    pub fn interpreter(&self) -> Option<PathBuf> {
-        self.folder.as_ref()?.join("bin/python").canonicalize().ok()
+    /// In a pod, the image's program of the same name, such as `python3.11`.
+    pub fn interpreter(&self, tree: &Tree) -> Option<PathBuf> {
+        let path = self.folder.as_ref()?.join("bin/python").canonicalize().ok()?;
+        if !tree.is_for_pod {
+            return Some(path);
+        }
+        let name = path.file_name()?.to_str()?;
+        tree.env.which(name).map(|_| name.into())
     }
 
     /// After `pip install .`, imports find the code as it was then, whatever tree is being checked.
@@ -123,4 +129,20 @@ impl UserEnvironment {
                 && is_within(&folder, &tree.checkout.to_string_lossy())
         })
     }
+}
+
+#[test]
+fn a_pod_is_never_given_the_path_of_this_machines_python() {
+    let scratch = tempfile::tempdir().unwrap();
+    let bin = scratch.path().canonicalize().unwrap().join("bin");
+    std::fs::create_dir(&bin).unwrap();
+    std::fs::copy("/bin/sh", bin.join("python3.11")).unwrap();
+    std::os::unix::fs::symlink("python3.11", bin.join("python")).unwrap();
+    let (user, mut tree) =
+        (UserEnvironment { folder: Some(scratch.path().into()), packages: Vec::new() }, Tree::of(&[]));
+    assert_eq!(user.interpreter(&tree), Some(bin.join("python3.11")));
+    tree.is_for_pod = true;
+    assert_eq!(user.interpreter(&tree), None);
+    tree.env.set("PATH", &bin);
+    assert_eq!(user.interpreter(&tree), Some("python3.11".into()));
 }

@@ -1,0 +1,55 @@
+//! Collects the Jobs that runs could not delete: for `gc`, and unasked, since a stranded agent may still be spending.
+
+use crate::app::App;
+use crate::runs::store;
+use crate::workspace::cluster::{jobs, leftovers};
+use crate::workspace::environment;
+use brain_proto::ops::Collected;
+use brain_proto::{Environment, Result};
+use brain_support::{blocking, lock_path};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// Tries at the start and whenever a run leaves something, until nothing is kept. Old runs are left to `gc`,
+/// so that a cluster which is gone is not asked for ever.
+pub async fn collect_loop(app: Arc<App>) {
+    let (mut left, mut pause) = (app.left_in_cluster.subscribe(), FIRST_PAUSE);
+    loop {
+        let env = left.borrow_and_update().clone();
+        let collected = collect_from(&app, env, false, leftovers::is_recent).await;
+        let is_done = collected.is_ok_and(|collected| collected.kept.is_empty());
+        pause = tokio::select! {
+            () = app.stopped() => return,
+            _ = left.changed() => FIRST_PAUSE,
+            () = tokio::time::sleep(pause), if !is_done => (2 * pause).min(LONGEST_PAUSE),
+        };
+    }
+}
+
+pub async fn collect(app: &App, env: &Environment, dry_run: bool) -> Result<Collected> {
+    collect_from(app, Some(env.clone()), dry_run, |_| true).await
+}
+
+async fn collect_from(
+    app: &App,
+    env: Option<Environment>,
+    dry_run: bool,
+    is_chosen: fn(&Path) -> bool,
+) -> Result<Collected> {
+    let (paths, mut collected) = (app.paths.clone(), Collected { dry_run, ..Collected::default() });
+    let _turn = lock_path(&jobs::folder(&paths)).await;
+    // Before the live runs are read, so that one which begins meanwhile is not taken for ended.
+    let list =
+        move || Ok(leftovers::runs_in_clusters(&paths).into_iter().filter(|run| is_chosen(run)).collect());
+    let runs: Vec<_> = blocking(list).await?;
+    if runs.is_empty() {
+        return Ok(collected);
+    }
+    let (paths, live, env) =
+        (app.paths.clone(), app.store.read(store::live).await?, environment::of_client(env).await);
+    blocking(move || leftovers::collect(&paths, &env, runs, &live, &mut collected).map(|()| collected)).await
+}
