@@ -14,7 +14,6 @@ use brain_proto::files::{read_json, write_json};
 use brain_proto::paths::create_private_dir;
 use brain_proto::text::{clip, fingerprint};
 use brain_proto::{Context, Result, Seconds};
-use brain_support::secrets::Secrets;
 use brain_support::trash::Trash;
 use brain_support::{blocking, files, lock_path};
 use serde::{Deserialize, Serialize};
@@ -360,7 +359,7 @@ impl<'a> CheckRunner<'a> {
             let made = self.checkout.worktree.untracked_paths(&self.checkout.kept, false).await?;
             reports = made.iter().filter(|path| path.ends_with(".xml")).map(|path| tree.join(path)).collect();
         }
-        let secrets = Secrets::of(&spec.env);
+        let secrets = context.secrets(&spec.env).await?;
         blocking(move || {
             reports.iter().try_for_each(|report| secrets.hide_in_file(report))?;
             rewritten.iter_mut().for_each(|(_, diff)| *diff = secrets.hide(diff).into_owned());

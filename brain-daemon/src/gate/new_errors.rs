@@ -164,7 +164,7 @@ impl CheckRunner<'_> {
             return Ok(None);
         };
         // No pod may have those, so only the error can tell that one is missed.
-        if let Some(file) = unsent.iter().find(|file| names_file(&error.message, file)) {
+        if let Some(file) = unsent.iter().find(|file| says_is_missing(&error.message, file)) {
             let message = format!(
                 "`{}` fails in a pod even without the agents' changes, and names {file}, which stays on this machine: {}",
                 check.name,
@@ -272,8 +272,12 @@ fn fails_only_in_a_clone(check: &Check, error: &Diagnostic) -> Error {
     .hint("It needs a file that git does not hold. List that under `copy` in brain.toml, or make it with `setup`.")
 }
 
-fn names_file(message: &str, file: &str) -> bool {
-    let words = message.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
+fn says_is_missing(message: &str, file: &str) -> bool {
+    let missing = brain_support::pattern!(
+        r"(?i)no such file|ENOENT|not found|not exist|(can't|cannot|could not|couldn't) (open|find|read|load)"
+    );
+    let lines = message.lines().filter(|line| missing.is_match(line));
+    let words = lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c)));
     words.map(|word| word.trim_end_matches('.')).any(|word| std::path::Path::new(word).ends_with(file))
 }
 
@@ -323,8 +327,9 @@ fn an_old_error_excuses_one_like_it_and_an_unreadable_one_none() {
 }
 
 #[test]
-fn a_file_is_named_only_by_its_whole_name() {
-    assert!(names_file("cat: can't open '.env': No such file", ".env"));
-    assert!(names_file("ENOENT /work/gate/config/local.json.", "config/local.json"));
-    assert!(!names_file("process.env is not defined, see .env.example", ".env"));
+fn a_file_is_missed_only_by_its_whole_name() {
+    assert!(says_is_missing("cat: can't open '.env': No such file", ".env"));
+    assert!(says_is_missing("ENOENT /work/gate/config/local.json.", "config/local.json"));
+    assert!(!says_is_missing("process.env.A not found, see .env.example", ".env"));
+    assert!(!says_is_missing("the server returned 500\nuser not found", "server"));
 }

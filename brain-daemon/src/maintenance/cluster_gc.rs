@@ -7,7 +7,7 @@ use crate::workspace::environment;
 use brain_proto::ops::Collected;
 use brain_proto::{Environment, Result};
 use brain_support::{blocking, lock_path};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,17 +17,29 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// Tries at the start and whenever a run leaves something, until nothing is kept. Old runs are left to `gc`,
 /// so that a cluster which is gone is not asked for ever.
 pub async fn collect_loop(app: Arc<App>) {
-    let (mut left, mut pause) = (app.left_in_cluster.subscribe(), FIRST_PAUSE);
+    let (mut left, mut pause, mut logged) = (app.left_in_cluster.subscribe(), FIRST_PAUSE, Vec::new());
     loop {
         let env = left.borrow_and_update().clone();
         let collected = collect_from(&app, env, false, leftovers::is_recent).await;
-        let is_done = collected.is_ok_and(|collected| collected.kept.is_empty());
+        let kept = collected.map_or_else(|error| vec![error.message], |collected| collected.kept);
+        kept.iter()
+            .filter(|why| !logged.contains(*why))
+            .for_each(|why| tracing::warn!("left in a cluster for now: {why}"));
+        let is_done = kept.is_empty() && !has_stranded(&app).await;
+        logged = kept;
         pause = tokio::select! {
             () = app.stopped() => return,
             _ = left.changed() => FIRST_PAUSE,
             () = tokio::time::sleep(pause), if !is_done => (2 * pause).min(LONGEST_PAUSE),
         };
     }
+}
+
+/// One is passed over, and not counted as kept, for as long as its run may yet adopt it.
+async fn has_stranded(app: &App) -> bool {
+    let paths = app.paths.clone();
+    let is_stranded = |run: &PathBuf| leftovers::is_recent(run) && leftovers::stranded(run).next().is_some();
+    blocking(move || Ok(leftovers::runs_in_clusters(&paths).iter().any(is_stranded))).await.unwrap_or(true)
 }
 
 pub async fn collect(app: &App, env: &Environment, dry_run: bool) -> Result<Collected> {

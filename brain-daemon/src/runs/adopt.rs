@@ -4,6 +4,7 @@ use super::state::{Run, attempt};
 use super::{completion, driver, keeper_of, live_context, load, notify, store, user_settings};
 use crate::app::App;
 use crate::store::until_stored;
+use crate::workspace::cluster::leftovers;
 use crate::workspace::copy::spares;
 use crate::workspace::{attempts, environment};
 use brain_git::Pool;
@@ -80,6 +81,9 @@ async fn stop_agents(app: &App, id: &RunId) {
     let env = environment::kept(&app.paths.run(id)).unwrap_or_else(Environment::of_this_process);
     // This waits for either kind. For a pod without a stand-in it starts one, which brings the work here.
     join_all(running.iter().map(|keeper| brain_kubernetes::wait(keeper, &env))).await;
+    if leftovers::may_have_jobs(&app.paths.run(id)) {
+        app.left_in_cluster.send_replace(Some(env));
+    }
 }
 
 fn pause(app: &App, mut run: Run, cause: Error) -> Run {

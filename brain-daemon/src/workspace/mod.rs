@@ -31,7 +31,6 @@ use brain_process::{Executor, Exit, Keeper, Spec};
 use brain_proto::paths::create_private_dir;
 use brain_proto::{Environment, Error, Result};
 use brain_support::files;
-use brain_support::secrets::Secrets;
 use brain_support::trash::Trash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -256,6 +255,7 @@ impl RunContext {
 
     /// Like [`RunContext::run`], for a caller that has counted the process itself.
     pub async fn run_entered(&self, keeper: &Keeper, spec: &Spec) -> Result<Exit> {
+        let secrets = self.secrets(&spec.env).await?;
         if self.is_cancelled() {
             return Err(cancelled_error());
         }
@@ -263,7 +263,7 @@ impl RunContext {
         let running = async {
             let exit = self.run_to_end(keeper, &spec).await?;
             // From here, its output goes into reports, prompts and the database.
-            let (secrets, printed) = (Secrets::of(&spec.env), [keeper.stdout(), keeper.stderr()]);
+            let printed = [keeper.stdout(), keeper.stderr()];
             brain_support::blocking(move || printed.iter().try_for_each(|file| secrets.hide_in_file(file)))
                 .await?;
             Result::Ok(exit)

@@ -3,7 +3,8 @@
 use super::RunContext;
 use brain_checks::{Install, SetupCommand, Tree, guard};
 use brain_git::{BlobReader, Git};
-use brain_proto::{Result, document};
+use brain_proto::{Environment, Result, document};
+use brain_support::secrets::Secrets;
 use brain_support::{blocking, lock};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -47,6 +48,19 @@ impl RunContext {
         let (before, after) = (self.entry(before).await?, self.entry(after).await?);
         let seen = blocking(move || Ok(look(&before.tree, &after.tree))).await?;
         self.tree_cache.blobs.check().map(|()| seen)
+    }
+
+    /// The keys to hide in a command's output. A development password may be the project's own name, and
+    /// hiding that would spoil the paths by which errors are blamed.
+    pub async fn secrets(&self, env: &Environment) -> Result<Secrets> {
+        let (all, checkout) = (Secrets::of(env), self.git.folder.to_string_lossy().into_owned());
+        if all.is_empty() {
+            return Ok(all);
+        }
+        let outside_paths = move |tree: &Tree| {
+            all.except(|value| checkout.contains(value) || tree.paths().any(|path| path.contains(value)))
+        };
+        self.inspect(&self.base, outside_paths).await
     }
 
     /// What a commit needs installed, once the user's `setup` command is taken into account.

@@ -30,6 +30,8 @@ const MAX_STAND_INS: u32 = 5;
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub destination: Destination,
+    /// The files that `KUBECONFIG` names.
+    pub kubeconfig: Option<String>,
     pub job: Value,
     /// Their values, from the stand-in's environment, make the Job's Secret.
     pub variables: Vec<String>,
@@ -75,10 +77,19 @@ pub fn keep_pod(folder: &Path) -> ExitCode {
     })
 }
 
-/// Stops a stranded agent and fetches its work. Its Job may then be deleted.
-pub fn rescue(keeper: &Keeper, env: &Environment) -> Result<()> {
+/// Stops a stranded agent, fetches its work and deletes its Job. Returns that as `job/NAME`.
+pub fn rescue(keeper: &Keeper, env: &Environment) -> Result<String> {
     let (mut pod, plan) = Pod::open(keeper, env.clone())?;
-    brain_remote::rescue(keeper, &plan, &mut pod).context("fetch the rest of its work")
+    // Another file may have a context of the same name, in which the pod would seem to be gone.
+    let is_there = |files: &&String| std::env::split_paths(files).any(|file| file.exists());
+    if let Some(files) = pod.order.kubeconfig.as_ref().filter(is_there) {
+        pod.kubectl.env.set("KUBECONFIG", files);
+    }
+    let job = format!("job/{}", pod.job_name());
+    brain_remote::rescue(keeper, &plan, &mut pod)
+        .context(format_args!("fetch the rest of the work in {job}"))?;
+    pod.release(true);
+    Ok(job)
 }
 
 struct Pod<'a> {

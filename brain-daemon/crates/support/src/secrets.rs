@@ -21,6 +21,15 @@ impl Secrets {
         Secrets(found.map(|(_, value)| value.clone()).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn except(mut self, is_public: impl Fn(&str) -> bool) -> Secrets {
+        self.0.retain(|secret| !is_public(secret));
+        self
+    }
+
     pub fn hide<'a>(&self, words: &'a str) -> Cow<'a, str> {
         let present = self.0.iter().filter(|secret| words.contains(*secret));
         present.fold(words.into(), |words, secret| words.replace(secret, HIDDEN).into())
@@ -28,7 +37,7 @@ impl Secrets {
 
     /// Rewrites a plain file of any size, if it holds a key.
     pub fn hide_in_file(&self, path: &Path) -> Result<()> {
-        if self.0.is_empty() || !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        if self.is_empty() || !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
             return Ok(());
         }
         let rewrite = || {

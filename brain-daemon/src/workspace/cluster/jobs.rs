@@ -121,7 +121,16 @@ impl Jobs {
             deadline: spec.timeout.map(|limit| Seconds(limit.saturating_add(allowances.iter().sum()))),
         };
         let (destination, job) = (destination(&self.settings), job.manifest());
-        Ok(Order { destination, job, variables, start_limit, scheduling_limit: start_limit, is_trial: false })
+        let kubeconfig = self.env.get("KUBECONFIG").map(str::to_owned);
+        Ok(Order {
+            destination,
+            kubeconfig,
+            job,
+            variables,
+            start_limit,
+            scheduling_limit: start_limit,
+            is_trial: false,
+        })
     }
 
     pub fn launch(&self, keeper: &Keeper, spec: &Spec, order: &Order, plan: &Plan) -> Result<()> {

@@ -12,6 +12,7 @@ use brain_remote::Record;
 use brain_support::{blocking, files};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 /// In the folder of a run that may have something in a cluster: where.
 pub(super) const RECORD: &str = "cluster.json";
@@ -36,7 +37,7 @@ impl RunContext {
     async fn delete_jobs(&self) -> Result<()> {
         let record = self.folder.join(RECORD);
         let Ok(destination) = read_json(&record) else { return Ok(()) };
-        if attempts(&self.folder).any(|keeper| Record::read(&keeper).is_stranded()) {
+        if stranded(&self.folder).next().is_some() {
             return Err(Error::unavailable("an agent's pod still has work to fetch"));
         }
         let (kubectl, run) = (Kubectl { destination, env: self.env.clone() }, run_of(self));
@@ -56,10 +57,18 @@ pub fn runs_in_clusters(paths: &Paths) -> Vec<PathBuf> {
     files::children(&paths.state.join("runs")).into_iter().filter(|run| may_have_jobs(run)).collect()
 }
 
+/// The agents of a run whose pods have work that no stand-in is copying.
+pub fn stranded(run: &Path) -> impl Iterator<Item = Keeper> + use<> {
+    attempts(run).filter(|keeper| !keeper.is_alive() && Record::read(keeper).is_stranded())
+}
+
+fn last_pod_began(run: &Path) -> Option<SystemTime> {
+    run.join(RECORD).metadata().and_then(|record| record.modified()).ok()
+}
+
 /// Whether a pod of this run may still be waiting to give up its work.
 pub fn is_recent(run: &Path) -> bool {
-    let written = run.join(RECORD).metadata().and_then(|record| record.modified());
-    written.is_ok_and(|at| at.elapsed().unwrap_or_default() < jobs::AGENT_LINGER.0)
+    last_pod_began(run).is_some_and(|at| at.elapsed().unwrap_or_default() < jobs::AGENT_LINGER.0)
 }
 
 /// Deletes this daemon's Jobs and pods that no stand-in follows and no live run will adopt, wherever these
@@ -71,55 +80,56 @@ pub fn collect(
     live: &[RunId],
     collected: &mut Collected,
 ) -> Result<()> {
+    let dry_run = collected.dry_run;
     let is_live = |path: &Path| live.iter().any(|run| path.starts_with(paths.run(run)));
-    let mut by_destination: BTreeMap<Destination, Vec<PathBuf>> = BTreeMap::new();
-    for run in runs {
+    let is_followed =
+        |keeper: &Keeper| keeper.is_alive() || (keeper.exit().is_none() && is_live(&keeper.folder));
+    let mut by_destination: BTreeMap<Destination, Vec<_>> = BTreeMap::new();
+    for run in &runs {
         if let Ok(destination) = read_json(&run.join(RECORD)) {
-            by_destination.entry(destination).or_default().push(run);
+            by_destination.entry(destination).or_default().push((run, last_pod_began(run)));
         }
     }
+    // Each knows its own destination, which is not its run's if that was resumed elsewhere.
+    for keeper in runs.iter().flat_map(|run| stranded(run)).filter(|keeper| !dry_run && !is_followed(keeper))
+    {
+        match brain_kubernetes::rescue(&keeper, env) {
+            Ok(job) => collected.removed_from_cluster.push(job),
+            Err(error) => collected.kept.push(error.message),
+        }
+    }
+    let owner = jobs::owner(paths)?;
     for (destination, runs) in by_destination {
         let kubectl = Kubectl { destination, env: env.clone() };
-        if let Err(error) = collect_in(&kubectl, &jobs::owner(paths)?, runs, &is_live, collected) {
-            collected.kept.push(format!("any Jobs in {}: {}", kubectl.destination, error.message));
+        let removed = kubectl.list(&owner).and_then(|all| {
+            let is_wanted = |(_, keeper): &(String, Keeper)| {
+                is_followed(keeper) || (!dry_run && Record::read(keeper).is_stranded())
+            };
+            let (wanted, left): (Vec<_>, Vec<_>) =
+                all.into_iter().map(|(name, folder)| (name, Keeper::at(folder))).partition(is_wanted);
+            let left: Vec<String> = left.into_iter().map(|(name, _)| name).collect();
+            if dry_run {
+                return Ok(left);
+            }
+            kubectl.delete(&left)?;
+            for (run, began) in runs {
+                // It may have been resumed meanwhile.
+                let is_in_use = is_live(run)
+                    || last_pod_began(run) != began
+                    || wanted.iter().any(|(_, keeper)| keeper.folder.starts_with(run));
+                if !is_in_use && stranded(run).next().is_none() {
+                    files::remove(&run.join(RECORD))?;
+                }
+            }
+            Ok(left)
+        });
+        match removed {
+            Ok(names) => collected.removed_from_cluster.extend(names),
+            Err(error) => {
+                collected.kept.push(format!("any Jobs in {}: {}", kubectl.destination, error.message))
+            }
         }
     }
-    Ok(())
-}
-
-fn collect_in(
-    kubectl: &Kubectl,
-    owner: &str,
-    mut runs: Vec<PathBuf>,
-    is_live: &dyn Fn(&Path) -> bool,
-    collected: &mut Collected,
-) -> Result<()> {
-    let mut by_keeper: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
-    for (name, keeper) in kubectl.list(owner)? {
-        by_keeper.entry(keeper).or_default().push(name);
-    }
-    let mut left = Vec::new();
-    for (folder, names) in by_keeper {
-        let keeper = Keeper::at(&folder);
-        if keeper.is_alive() || (keeper.exit().is_none() && is_live(&folder)) {
-            runs.retain(|run| !folder.starts_with(run));
-            continue;
-        }
-        if !collected.dry_run
-            && Record::read(&keeper).is_stranded()
-            && let Err(error) = brain_kubernetes::rescue(&keeper, &kubectl.env)
-        {
-            collected.kept.push(format!("{}: {}", names[0], error.message));
-            runs.retain(|run| !folder.starts_with(run));
-            continue;
-        }
-        left.extend(names);
-    }
-    if !collected.dry_run {
-        kubectl.delete(&left)?;
-        runs.iter().filter(|run| !is_live(run)).try_for_each(|run| files::remove(&run.join(RECORD)))?;
-    }
-    collected.removed_from_cluster.extend(left);
     Ok(())
 }
 

@@ -100,6 +100,13 @@ impl Incoming {
         self.entries.iter().map(|(entry, _)| entry.path.to_path()).collect()
     }
 
+    pub fn removed(&self) -> impl Iterator<Item = PathBuf> {
+        self.entries
+            .iter()
+            .filter(|(entry, _)| entry.kind == Kind::Removed)
+            .map(|(entry, _)| entry.path.to_path())
+    }
+
     /// Applies every entry that it can, and returns those that it could not.
     pub fn apply(self) -> Vec<(PathBuf, io::Error)> {
         let failure = |(index, (entry, root)): (usize, &(Entry, PathBuf))| {

@@ -214,6 +214,9 @@ impl Session<'_> {
         if self.copied_bytes > MAX_COPIED_BYTES {
             return Err(broke_the_rules(&format!("over {} GiB of files in all", MAX_COPIED_BYTES >> 30)));
         }
+        if let Aim::Rescue = self.aim {
+            self.list_beside_late_files("removed.txt", incoming.removed())?;
+        }
         let failures = incoming.apply();
         // Otherwise the host sends all of this copy again.
         self.has_copied = failures.is_empty();
@@ -228,9 +231,7 @@ impl Session<'_> {
             left_out.iter().take(MAX_LEFT_OUT).map(|path| text::headline(path, 300)).collect();
         // The record stays that of the copy which the run ended with.
         if let Aim::Rescue = self.aim {
-            if !left_out.is_empty() {
-                std::fs::write(self.plan.late_files.with_extension("left-out.txt"), left_out.join("\n"))?;
-            }
+            self.list_beside_late_files("left-out.txt", left_out.iter().map(PathBuf::from))?;
             let failure = || Failure::Broken(format!("cannot write {}", text::list(&left_out, 3)));
             return if self.has_copied { Ok(()) } else { Err(failure()) };
         }
@@ -245,6 +246,18 @@ impl Session<'_> {
             record.copied_at = Some(began);
             record.left_out = left_out;
         })?)
+    }
+
+    fn list_beside_late_files(
+        &self,
+        ending: &str,
+        mut paths: impl Iterator<Item = PathBuf>,
+    ) -> io::Result<()> {
+        let folder = &self.plan.late_files;
+        paths.try_for_each(|path| {
+            let mut list = File::options().create(true).append(true).open(folder.with_extension(ending))?;
+            writeln!(list, "{}", path.strip_prefix(folder).unwrap_or(&path).display())
+        })
     }
 
     fn serve(&mut self, mut request: Request) -> Result<(), Failure> {
