@@ -10,7 +10,7 @@ mod supervisor;
 
 pub use namespace::Namespace;
 
-use crate::{Output, wait_until};
+use crate::Output;
 use relay::{Endpoint, Network, Relay};
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::path::{Path, PathBuf};
@@ -82,18 +82,14 @@ impl Cluster {
     }
 
     /// Silently drops the traffic of a node and its pods, which keep running. About 10 s later the node
-    /// is not ready, and 2 s after that its pods are deleted. They stay `Terminating` until it is back.
+    /// is not ready, and 2 s after that its pods are deleted. They stay `Terminating`.
     ///
     /// This affects every namespace, so use a cluster from [`Cluster::start`].
     pub fn cut_off(&self, node: &str) {
-        self.set_port(node, &["nomaster"]);
-    }
-
-    /// Undoes [`Cluster::cut_off`], and waits until the node takes pods again.
-    pub fn reconnect(&self, node: &str) {
-        self.set_port(node, &["master", "switch"]);
-        let taints = ["get", "node", node, "--output", "jsonpath={.spec.taints}"];
-        wait_until("the node to return", || Output::of(self.admin().args(taints)).exits(0).stdout.is_empty());
+        assert!(NODES.contains(&node), "{node:?} is not one of {NODES:?}");
+        let mut ip = system_command("ip");
+        ip.args(["link", "set", node, "nomaster"]);
+        self.supervisor.network().enter(|| Output::of(&mut ip)).exits(0);
     }
 
     /// Has a log for each of the cluster's programs. It is kept if a test fails.
@@ -138,13 +134,6 @@ impl Cluster {
         // A node's files are in memory, and it needs only the unpacked copy of the layer.
         let layer = std::fs::read_to_string(tools.join("images/agent.digest")).unwrap();
         Output::of(ctr().args(["content", "delete", layer.trim()])).exits(0);
-    }
-
-    fn set_port(&self, node: &str, setting: &[&str]) {
-        assert!(NODES.contains(&node), "{node:?} is not one of {NODES:?}");
-        let mut ip = system_command("ip");
-        ip.args(["link", "set", node]).args(setting);
-        self.supervisor.network().enter(|| Output::of(&mut ip)).exits(0);
     }
 }
 

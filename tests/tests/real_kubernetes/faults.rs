@@ -104,6 +104,23 @@ fn an_agent_on_a_node_that_is_cut_off_is_replaced_from_its_last_copy() {
 }
 
 #[test]
+#[ignore = "long form, with a cluster of its own"]
+fn a_cancelled_agent_on_a_node_that_stays_away_is_given_up() {
+    let cluster = Cluster::start();
+    let mut site = Site::new(&cluster, World::small());
+    site.set("lost_seconds", json!(30));
+    let run = site.world.detach(json!([agent("a", INTERRUPTED)]), &["--no-gate"]);
+    let node = site.await_mark("working");
+    site.await_copy(&run, "a", "begun.txt");
+    cluster.cut_off(&node);
+    site.world.brainctl(&["cancel", &run]);
+
+    assert_note(&site.world.wait(&run).exits(1).json(), "When a was stopped, its pod could not be reached");
+    assert!(site.world.is_in_git("begun"));
+    wait_until("the pod to go", || site.admin(&["get", "jobs,pods", "--output", "name"]).is_empty());
+}
+
+#[test]
 fn cancel_and_a_timeout_save_the_work_and_delete_the_pod() {
     let mut site = Site::new(&Cluster::shared(), World::small());
     site.world.set_env("KEY", "value");
