@@ -17,17 +17,45 @@ const RETRIES: ConstantBuilder =
 /// What Ctrl-C does to the run.
 pub enum Interrupt {
     Leaves,
-    Cancels(Signal),
+    Cancels {
+        signal: Signal,
+        /// It was pressed before there was a run to cancel.
+        is_pending: bool,
+    },
 }
 
 impl Interrupt {
     pub fn cancels() -> Result<Interrupt> {
-        signal(SignalKind::interrupt()).map(Interrupt::Cancels).context("watch for Ctrl-C")
+        let signal = signal(SignalKind::interrupt()).context("watch for Ctrl-C")?;
+        Ok(Interrupt::Cancels { signal, is_pending: false })
+    }
+
+    /// Waits for the request that starts a run, which may itself be waiting for a cluster.
+    pub async fn while_starting<T>(&mut self, request: impl Future<Output = T>) -> T {
+        let mut request = std::pin::pin!(request);
+        let Interrupt::Cancels { signal, is_pending } = self else { return request.await };
+        loop {
+            tokio::select! {
+                biased;
+                reply = &mut request => return reply,
+                _ = signal.recv() => {}
+            }
+            if std::mem::replace(is_pending, true) {
+                render::note(
+                    "It may still start. `brainctl runs` would list it, and `brainctl cancel` stop it.",
+                );
+                std::process::exit(1);
+            }
+            render::note(
+                "The run is still starting, and is cancelled once it has. Press Ctrl-C again to exit without waiting.",
+            );
+        }
     }
 
     pub async fn pressed(&mut self) {
         match self {
-            Interrupt::Cancels(signal) => drop(signal.recv().await),
+            Interrupt::Cancels { is_pending, .. } if *is_pending => *is_pending = false,
+            Interrupt::Cancels { signal, .. } => drop(signal.recv().await),
             Interrupt::Leaves => std::future::pending().await,
         }
     }

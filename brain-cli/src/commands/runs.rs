@@ -167,8 +167,9 @@ async fn start(
         return request.await;
     }
     // Catch Ctrl-C before sending the request, or an early one would leave the run going unnoticed.
-    let interrupt = Interrupt::cancels()?;
-    follow::live_since(context, earlier, request.await?, interrupt).await
+    let mut interrupt = Interrupt::cancels()?;
+    let report = interrupt.while_starting(request).await?;
+    follow::live_since(context, earlier, report, interrupt).await
 }
 
 async fn undo(context: &Context, request: UndoRun) -> Result<RunReport> {

@@ -66,6 +66,21 @@ pub struct Drivers {
     contexts: Mutex<Vec<(RunId, Weak<RunContext>)>>,
 }
 
+impl Drivers {
+    /// Adds a note to a live run, unless it has one with this `opening`.
+    pub fn note_once(&self, id: &RunId, opening: &'static str, rest: String) {
+        let add = move |run: &mut Run| {
+            if !run.notes.iter().any(|note| note.starts_with(opening)) {
+                run.note(format!("{opening}{rest}"));
+            }
+            Ok(())
+        };
+        if let Some(driver) = lock(&self.senders).get(id) {
+            let _ = driver.send(Message::Edit(Box::new(add), None, oneshot::channel().0));
+        }
+    }
+}
+
 /// Lets [`cancel_git`] reach `context` for as long as that is in use.
 pub fn make_cancellable(id: &RunId, context: RunContext) -> Arc<RunContext> {
     let context = Arc::new(context);

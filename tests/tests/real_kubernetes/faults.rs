@@ -261,3 +261,24 @@ fn a_pod_that_vanishes_while_nobody_follows_it_is_replaced_and_a_run_resumes_on_
     assert_eq!(site.world.read("local.txt"), "begun\n");
     site.assert_empty();
 }
+
+#[test]
+#[ignore = "long form"]
+fn a_check_that_waits_says_why_and_gets_its_secret_again() {
+    let mut site = Site::new(&Cluster::shared(), World::small());
+    site.world.set_env("KEY", "value");
+    site.set("variables", json!(["KEY"]));
+    let run = site
+        .world
+        .detach(json!([agent("a", "mark working; await full; touch a")]), &["--check", "test $KEY = value"]);
+    site.await_mark("working");
+    site.admin(&["create", "quota", "full", "--hard", "pods=0"]);
+    site.mark("full");
+    site.world.wait_for_report(&run, "a word on the quota", |report| {
+        report["notes"].to_string().contains("exceeded quota")
+    });
+    site.admin(&["delete", "secrets", "--selector", "brain/purpose=check"]);
+    site.admin(&["delete", "quota", "full"]);
+    assert_eq!(site.world.wait(&run).exits(0).json()["verified"], true);
+    site.assert_empty();
+}

@@ -104,3 +104,23 @@ fn doctor_checks_the_access_and_the_image() {
         .exits(1)
         .says("you lack a permission in the cluster");
 }
+
+#[test]
+#[ignore = "long form"]
+fn ctrl_c_is_answered_while_the_trial_pod_waits() {
+    use rustix::process::{Pid, Signal, kill_process};
+    use std::io::{BufRead, BufReader};
+
+    let mut site = Site::bare(&Cluster::shared(), World::small());
+    site.set("node_selector", json!({ "disk": "none" }));
+    let mut command = site.world.command("brainctl");
+    command.args(["run", "Edit", "--agents", "a", "--agent-cmd", "true", "--no-gate"]);
+    let mut client = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+    brain_tests::wait_until("the trial pod", || !site.admin(&["get", "pods", "--output", "name"]).is_empty());
+    let mut said = BufReader::new(client.stderr.take().unwrap()).lines().map_while(Result::ok);
+    for answer in ["is still starting", "may still start"] {
+        kill_process(Pid::from_child(&client), Signal::INT).unwrap();
+        assert!(said.any(|line| line.contains(answer)), "{answer}");
+    }
+    assert_eq!(client.wait().unwrap().code(), Some(1));
+}

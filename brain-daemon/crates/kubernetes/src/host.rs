@@ -175,6 +175,13 @@ impl Pod<'_> {
             if state == State::Starting && is_late && began.elapsed() >= next_inquiry {
                 next_inquiry = began.elapsed() + began.elapsed().min(Duration::from_secs(60));
                 warning = self.warning(name.as_deref().unwrap_or(self.job_name()));
+                // Someone has deleted the Secret, without which the pod would wait for ever.
+                if warning
+                    .as_ref()
+                    .is_some_and(|why| why.contains(&format!("secret \"{}\" not found", self.job_name())))
+                {
+                    let _ = self.create();
+                }
                 let refusal = warning.as_deref().filter(|_| name.is_none()).map(error_of);
                 if let Some(error) = refusal.filter(|error| error.code != Code::Unavailable) {
                     return Err(Failure::Refused(error));
@@ -199,7 +206,7 @@ impl Pod<'_> {
             if began.elapsed() > limit.0 {
                 let why = why.unwrap_or_else(|| "the cluster gives no reason".into());
                 return Err(Failure::Refused(Error::unavailable(format!("the pod did not start in {limit}: {why}")).hint(
-                    "Check `resources` and `node_selector` under [kubernetes]. If the cluster is only busy, or adds nodes on demand, set `start_seconds`.",
+                    "Check the namespace's quota, the nodes, and `resources` and `node_selector` under [kubernetes]. If the cluster is only busy, or adds nodes on demand, raise `start_seconds`.",
                 )));
             }
             waiting(why)?;

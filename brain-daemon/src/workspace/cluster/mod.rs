@@ -122,7 +122,7 @@ impl RunContext {
             let exit = tokio::select! {
                 biased;
                 exit = self.executor.run(keeper, spec) => exit?,
-                never = log_waiting(keeper), if self.is_remote() => match never {},
+                never = self.report_waiting(keeper), if self.is_remote() => match never {},
             };
             let trouble = keeper.is_remote().then(|| Record::read(keeper).trouble).flatten();
             if !keeper.is_remote() || self.is_cancelled() || (trouble.is_none() && exit.end != End::Lost) {
@@ -143,17 +143,19 @@ impl RunContext {
             }
         }
     }
-}
 
-/// An agent's status says what its pod waits for. A check has none, so the daemon's log does.
-async fn log_waiting(keeper: &Keeper) -> Infallible {
-    let mut logged = None;
-    loop {
-        tokio::time::sleep(Duration::from_secs(5)).await;
-        let waiting = Record::read(keeper).waiting;
-        if let Some(why) = waiting.as_ref().filter(|_| waiting != logged) {
-            tracing::warn!("a check or a command is waiting: {why}");
+    /// An agent's status says what its pod waits for. A check has none, so the log says each reason, and a note the first.
+    async fn report_waiting(&self, keeper: &Keeper) -> Infallible {
+        let mut logged = None;
+        loop {
+            tokio::time::sleep(Duration::from_secs(5)).await;
+            let waiting = Record::read(keeper).waiting;
+            if let Some(why) = waiting.as_ref().filter(|_| waiting != logged) {
+                tracing::warn!("a check or a command is waiting: {why}");
+                let opening = "A check or a command has had to wait for its pod: ";
+                self.app.run_drivers.note_once(&leftovers::run_of(self).into(), opening, why.clone());
+            }
+            logged = waiting;
         }
-        logged = waiting;
     }
 }
