@@ -14,6 +14,7 @@ use brain_proto::files::{read_json, write_json};
 use brain_proto::paths::create_private_dir;
 use brain_proto::text::{clip, fingerprint};
 use brain_proto::{Context, Result, Seconds};
+use brain_support::secrets::Secrets;
 use brain_support::trash::Trash;
 use brain_support::{blocking, files, lock_path};
 use serde::{Deserialize, Serialize};
@@ -112,16 +113,9 @@ impl<'a> CheckRunner<'a> {
             };
             Ok(ignored.iter().map(|path| path.trim_end_matches('/').to_owned()).filter(is_wanted).collect())
         });
-        Ok(CheckRunner {
-            context,
-            folder: self.folder.with_added_extension("replica"),
-            timeout: self.timeout,
-            checkout: GateCheckout::new(context, &name, more_files.await?),
-            trees: HashMap::new(),
-            in_place: None,
-            has_waiting_agent: self.has_waiting_agent,
-            rechecks: self.rechecks,
-        })
+        let mut replica = self.in_checkout(&name).with_own_results("replica");
+        replica.checkout.more_files = more_files.await?;
+        Ok(replica)
     }
 
     /// A runner with the same results and another checkout.
@@ -359,7 +353,8 @@ impl<'a> CheckRunner<'a> {
             let made = self.checkout.worktree.untracked_paths(&self.checkout.kept, false).await?;
             reports = made.iter().filter(|path| path.ends_with(".xml")).map(|path| tree.join(path)).collect();
         }
-        let secrets = context.secrets(&spec.env).await?;
+        let has_files = !reports.is_empty() || !rewritten.is_empty();
+        let secrets = if has_files { context.secrets(&spec.env).await? } else { Secrets::default() };
         blocking(move || {
             reports.iter().try_for_each(|report| secrets.hide_in_file(report))?;
             rewritten.iter_mut().for_each(|(_, diff)| *diff = secrets.hide(diff).into_owned());

@@ -78,8 +78,7 @@ pub async fn run() -> Result<ExitCode> {
     findings.extend(checks(&tree, &project, &env));
     let mut runners = join_all(clis::ALL.iter().map(|cli| runner(cli, &env, &paths))).await;
     runners.extend(custom_runners(&env, &paths));
-    let chosen = || choose(project.cli.as_deref(), project.model.as_deref(), &env, &paths);
-    let default_runner = project.agent_cmd.clone().map_or_else(|| Ok(chosen()?.runner.name().to_owned()), Ok);
+    let default_runner = default_runner(&project, &env, &paths);
     for runner in runners.iter_mut().filter(|runner| matches!(runner.status, Status::Ok)) {
         let is_default = default_runner.as_ref().is_ok_and(|name| *name == runner.name);
         runner.options = Some(options_for(&runner.name, is_default, &project));
@@ -92,6 +91,11 @@ pub async fn run() -> Result<ExitCode> {
     ));
     println!("{}", serde_json::to_string(&findings)?);
     Ok(ExitCode::SUCCESS)
+}
+
+fn default_runner(settings: &RunSettings, env: &Environment, paths: &Paths) -> Result<String> {
+    let chosen = || choose(settings.cli.as_deref(), settings.model.as_deref(), env, paths);
+    settings.agent_cmd.clone().map_or_else(|| Ok(chosen()?.runner.name().to_owned()), Ok)
 }
 
 /// The checks and the runner, as a pod would find them.
@@ -110,8 +114,7 @@ fn tools_in_image(
             check.status = status;
         }
     }
-    let chosen = || choose(settings.cli.as_deref(), settings.model.as_deref(), &env, paths);
-    let runner = settings.agent_cmd.clone().map_or_else(|| Ok(chosen()?.runner.name().to_owned()), Ok);
+    let runner = default_runner(settings, &env, paths);
     let status = if settings.cli.is_some() { status } else { Status::Warning };
     findings.push(finding(
         "runner in the image",

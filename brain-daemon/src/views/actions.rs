@@ -7,8 +7,8 @@ use crate::handler::{Caller, Task};
 use crate::runs::effects::landing;
 use crate::runs::state::{Goal, Run, budget, waiting};
 use crate::runs::{self, control, followed_up, plan_file, pull_request, reviewed};
-use crate::tournaments;
-use brain_git::{Ignores, short_branch};
+use crate::{tournaments, workspace};
+use brain_git::short_branch;
 use brain_proto::Result;
 use brain_proto::ops::{
     Action, ActionKind, Actions, HubActions, HubStage, RunDetails, RunStatus, ShowRunDetails, Waiting,
@@ -57,7 +57,7 @@ impl Task for ShowRunDetails {
             if run.has_changes() || run.settings.shared || commit != run.head {
                 let mut place = reviewed::place_of_run(&git, &run, None).await?;
                 let mut remarks = remarks(&run, kind, commit != *reviewed::own_work(&run));
-                let ignores = Ignores(app.paths.run(&run.id).join("ignore"));
+                let ignores = workspace::ignores_of(&app.paths.run(&run.id));
                 if place.uncommitted && landing::target_for_commits(&git, &ignores, &run).await?.is_some() {
                     place.uncommitted = false;
                     remarks.push(

@@ -98,7 +98,7 @@ impl RunContext {
     ) -> Result<RunContext> {
         let folder = app.paths.run(id);
         let (env, client_env) = (brain_forge::token::withheld(&env, false), env);
-        let (git, ignores) = (origin.git(&env)?, Ignores(folder.join("ignore")));
+        let (git, ignores) = (origin.git(&env)?, ignores_of(&folder));
         let executor = sandbox::executor(&RunSettings::default(), &env, &git.folder, &app.paths);
         Ok(RunContext {
             app: app.clone(),
@@ -306,6 +306,11 @@ pub async fn find_checkout(app: &App, folder: &Path, env: &Environment) -> Resul
 
 pub fn trees_of(app: &App, root_run_id: &str) -> PathBuf {
     app.paths.state.join("worktrees").join(root_run_id)
+}
+
+/// What a run never commits, given its folder.
+pub fn ignores_of(run: &Path) -> Ignores {
+    Ignores(run.join("ignore"))
 }
 
 /// The keeper of each attempt of each agent, given a run's folder.

@@ -82,16 +82,21 @@ fn a_deleted_pod_gives_up_its_work_and_a_check_that_loses_its_pod_runs_again() {
     site.assert_empty();
 }
 
-#[test]
-#[ignore = "long form, with a cluster of its own"]
-fn an_agent_on_a_node_that_is_cut_off_is_replaced_from_its_last_copy() {
+fn run_on_a_node_that_is_cut_off(lost_seconds: u32) -> (Site, String) {
     let cluster = Cluster::start();
     let mut site = Site::new(&cluster, World::small());
-    site.set("lost_seconds", json!(1));
+    site.set("lost_seconds", json!(lost_seconds));
     let run = site.world.detach(json!([agent("a", INTERRUPTED)]), &["--no-gate"]);
     let node = site.await_mark("working");
     site.await_copy(&run, "a", "begun.txt");
     cluster.cut_off(&node);
+    (site, run)
+}
+
+#[test]
+#[ignore = "long form, with a cluster of its own"]
+fn an_agent_on_a_node_that_is_cut_off_is_replaced_from_its_last_copy() {
+    let (site, run) = run_on_a_node_that_is_cut_off(1);
 
     let report = site.world.wait(&run).exits(0).json();
     let notes = report["notes"].to_string();
@@ -106,13 +111,7 @@ fn an_agent_on_a_node_that_is_cut_off_is_replaced_from_its_last_copy() {
 #[test]
 #[ignore = "long form, with a cluster of its own"]
 fn a_cancelled_agent_on_a_node_that_stays_away_is_given_up() {
-    let cluster = Cluster::start();
-    let mut site = Site::new(&cluster, World::small());
-    site.set("lost_seconds", json!(30));
-    let run = site.world.detach(json!([agent("a", INTERRUPTED)]), &["--no-gate"]);
-    let node = site.await_mark("working");
-    site.await_copy(&run, "a", "begun.txt");
-    cluster.cut_off(&node);
+    let (site, run) = run_on_a_node_that_is_cut_off(30);
     site.world.brainctl(&["cancel", &run]);
 
     assert_note(&site.world.wait(&run).exits(1).json(), "When a was stopped, its pod could not be reached");

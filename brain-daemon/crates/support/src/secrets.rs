@@ -11,6 +11,7 @@ use std::path::Path;
 /// Shorter values are flags or placeholders, and hiding them would garble ordinary words.
 const MIN_BYTES: usize = 12;
 
+#[derive(Default)]
 pub struct Secrets(Vec<String>);
 
 impl Secrets {

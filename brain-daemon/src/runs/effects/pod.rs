@@ -20,11 +20,7 @@ pub fn logs_in_prompt(attempt: &AttemptSpec) -> Vec<PathBuf> {
 
 /// A progress note for an agent whose pod has not started, or is out of reach.
 pub fn waiting(keeper: &Keeper) -> Option<String> {
-    keeper
-        .is_remote()
-        .then(|| Record::read(keeper).waiting)
-        .flatten()
-        .map(|why| format!("{WAITING_FOR_POD}{why}"))
+    Record::read(keeper).waiting.map(|why| format!("{WAITING_FOR_POD}{why}"))
 }
 
 /// Fails if the cluster did not start the agent. Returns how its pod was lost, if it was.
@@ -34,6 +30,9 @@ pub async fn conclude(
     keeper: &Keeper,
     end: &End,
 ) -> Result<Option<String>> {
+    if !keeper.is_remote() {
+        return Ok(None);
+    }
     let (record, name) = (Record::read(keeper), &member.name);
     let mut notes = Vec::new();
     if !record.left_out.is_empty() {

@@ -29,6 +29,8 @@ pub struct PodExecutor {
     /// The run's folder, and that of its tools' caches.
     folder: PathBuf,
     cache: PathBuf,
+    /// Holds each attempt's [`Plan::late_files`].
+    late_files: PathBuf,
 }
 
 impl PodExecutor {
@@ -45,6 +47,8 @@ impl PodExecutor {
             worktrees: context.worktrees.clone(),
             folder: context.folder.clone(),
             cache: context.cache(),
+            // No agent can have this name.
+            late_files: context.kept_folder("from.pods"),
         }
     }
 
@@ -59,8 +63,7 @@ impl PodExecutor {
         plan.places = self.places(keeper, spec, tree)?;
         plan.cached_folders = languages::dependency_folders().chain([HISTORY]).map(str::to_owned).collect();
         if let Ok(attempt) = keeper.folder.strip_prefix(self.folder.join("agents")) {
-            // `gc` never removes `ignored`.
-            plan.late_files = self.folder.join("ignored/from.pods").join(attempt);
+            plan.late_files = self.late_files.join(attempt);
         }
         create_private_dir(&keeper.remote_folder())?;
         if let Some(worktree) = &worktree {

@@ -124,8 +124,11 @@ impl RunContext {
                 exit = self.executor.run(keeper, spec) => exit?,
                 never = self.report_waiting(keeper), if self.is_remote() => match never {},
             };
-            let trouble = keeper.is_remote().then(|| Record::read(keeper).trouble).flatten();
-            if !keeper.is_remote() || self.is_cancelled() || (trouble.is_none() && exit.end != End::Lost) {
+            if !keeper.is_remote() || self.is_cancelled() {
+                return Ok(exit);
+            }
+            let trouble = Record::read(keeper).trouble;
+            if trouble.is_none() && exit.end != End::Lost {
                 return Ok(exit);
             }
             let error = trouble.unwrap_or_else(|| Error::unavailable("its keeper in the pod was killed"));
