@@ -126,11 +126,20 @@ fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
         Form::Loose if separator.contains("is") => looks_random(word, is_password),
         _ if is_code(word, line) => false,
         Form::Tight => {
-            let is_argument =
-                rest[word.len()..].starts_with([',', ')']) || word.to_lowercase().contains(&name);
+            let is_namesake = word.eq_ignore_ascii_case(&name)
+                || (word.to_lowercase().contains(&name) && plain_words::is_variable(word));
+            let is_argument = rest[word.len()..].starts_with([',', ')']) || is_namesake;
             !is_argument || looks_random(word, is_password)
         }
-        Form::Line if !is_password => line.split(' ').take(4).any(|word| looks_random(word, true)),
+        Form::Line if !is_password => {
+            // One with a capital is most likely a type.
+            let is_whole_value = after.split(" #").next().unwrap_or_default().trim().is_empty()
+                && word.starts_with(char::is_lowercase)
+                && name != "_key"
+                && !word.eq_ignore_ascii_case(&name);
+            line.split(' ').take(4).any(|word| looks_random(word, true))
+                || (is_whole_value && plain_words::is_assigned_secret(before, word, "", false))
+        }
         Form::Line if pattern!(r"^(Secret|Optional)\w*(Str|String|Bytes)\b").is_match(word) => false,
         Form::Line => !line.trim_end().ends_with([',', ';', '{']) || looks_random(word, is_password),
         Form::Flag if word.starts_with('-') || pattern!("^[A-Z_]+$").is_match(word) => false,
