@@ -17,6 +17,7 @@ pub async fn merge(context: &RunContext, tournament: &Tournament) -> Result<()> 
         commit: commit.clone(),
         commits: Commits::merge_of(commit, message(tournament, chosen)),
         must_gate: false,
+        has_passed_hooks: false,
         task: tournament.task.clone(),
         checks_accepted: false,
         follows_branch: false,

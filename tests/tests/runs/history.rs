@@ -107,3 +107,23 @@ fn a_hook_that_formats_costs_no_start_and_its_edits_pass_the_gate() {
     );
     assert_eq!((world.starts().len(), world.git(&["ls-files"])), (1, "a\nnotes.txt".into()));
 }
+
+#[test]
+fn the_hook_sees_what_brain_wrote_to_settle_a_conflict_with_new_commits() {
+    let refuses = "! grep -q theirs list.md || ! grep -q mine list.md";
+    let edits = &format!("{refuses} || sed -i.bak s/mine/own/ list.md");
+    for (body, starts) in [(refuses, &["a repair", "a task"][..]), (edits, &["a task"])] {
+        let world = World::small();
+        world.sh("echo '- first' > list.md; git add .; git commit -qm List");
+        hook(&world, ".git/hooks/pre-commit", body);
+        let author = "if [ $WHY = task ]; then mark started; await go; echo '- mine' >> list.md
+            else sed s/mine/own/ list.md > new; mv new list.md; fi";
+        let run = world.detach(json!([agent("a", author)]), &["--hooks", "--check", "true"]);
+        world.await_mark("started");
+        world.sh("echo '- theirs' >> list.md; git commit -qam Theirs");
+        world.mark("go");
+        assert_note(&world.wait(&run).exits(0).json(), "hooks passed");
+        assert_eq!(world.read("list.md"), "- first\n- theirs\n- own\n");
+        assert_eq!(world.starts(), starts);
+    }
+}

@@ -1,13 +1,14 @@
 //! Runs the project's `pre-commit` hook on a run's whole change, and its `commit-msg` hook on each message.
 
 use super::commits::Commits;
-use super::result::Landed;
+use super::result::{Landed, Obstacle};
 use crate::gate::{GateResult, HookFailure};
 use crate::merging;
 use crate::runs::state::send_back::{self, SendBack};
-use crate::runs::state::{Run, commit_message, prompt};
+use crate::runs::state::{LandingTarget, Run, commit_message, prompt};
 use crate::runs::target;
 use crate::workspace::RunContext;
+use brain_git::{CommitId, TreeId};
 use brain_proto::ops::GateError;
 use brain_proto::{Error, Result, Timestamp, text};
 
@@ -65,6 +66,32 @@ pub async fn run(
         }
     }
     Ok(Ok(Some(format!("The project's hooks passed: {}.", names.join(", ")))))
+}
+
+/// Fails unless `pre-commit` accepts `tree` as it is, on top of `tip`. The run then moves to that tip,
+/// where [`run`] has the hook's edits applied or its failure repaired. The caller holds the gate.
+pub(super) async fn try_merge(
+    context: &RunContext,
+    target: &LandingTarget,
+    tip: &CommitId,
+    tree: &TreeId,
+    landed: &mut Landed,
+) -> Result<()> {
+    let folder = context.git.hooks_folder().await?;
+    if !brain_git::has_hook(&folder, PRE_COMMIT) {
+        return Ok(());
+    }
+    let commit = context.git.commit(tree, &[tip], "Agents", "The result on what changed meanwhile").await?;
+    let why = match target::check_runner(context, target).await?.run_pre_commit(&folder, tip, &commit).await?
+    {
+        Ok(accepted) if accepted == *tree => return Ok(()),
+        Ok(edited) => format!("changes {}", text::list(context.git.changed_paths(tree, &edited).await?, 8)),
+        Err(failure) => format!("{}: {}", failure.end, text::headline(&failure.output, 200)),
+    };
+    landed.obstacle = Some(Obstacle { tip: tip.clone(), conflicts: Vec::new() });
+    Err(Error::conflict(format!(
+        "once it is merged with what changed meanwhile, the `{PRE_COMMIT}` hook {why}"
+    )))
 }
 
 /// `message` is set if that is what was refused.

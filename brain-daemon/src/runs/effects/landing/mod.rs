@@ -77,6 +77,7 @@ async fn try_run(context: &RunContext, run: &Run) -> Result<Landed> {
             }
             Err(rejected) => return Ok(*rejected),
         };
+        change.has_passed_hooks = hooks_note.is_some();
     }
     let mut landed = match (as_commits, &run.queued) {
         (Some(as_commits), _) => untracked::land(context, &as_commits, &target, &change).await,
@@ -95,6 +96,7 @@ async fn change_of(context: &RunContext, run: &Run) -> Result<Change> {
         commit: run.head.clone(),
         commits: commits::plan(&context.git, run).await?,
         must_gate: run.edited_by_hand || run.gate_changed,
+        has_passed_hooks: false,
         task: run.task.clone(),
         checks_accepted: run.checks_accepted,
         // The user has asked again, with `land` or `resume`, or has left the queue to work by itself.

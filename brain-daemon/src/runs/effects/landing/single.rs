@@ -1,8 +1,8 @@
 //! Lands one change. If the checkout has changed since its base, the merge is gated first.
 
 use super::commits::Commits;
-use super::intent;
 use super::result::{Landed, Obstacle};
+use super::{hooks, intent};
 use crate::gate::Rules;
 use crate::merging::{self, Outcome, Sides};
 use crate::runs::effects::destination::Destination;
@@ -40,6 +40,8 @@ pub struct Change {
     pub commits: Commits,
     /// Gate it again even if the checkout has not moved.
     pub must_gate: bool,
+    /// The hooks have accepted `commit`, and must also accept what Brain writes to settle a conflict.
+    pub has_passed_hooks: bool,
     /// The task as the user wrote it.
     pub task: String,
     /// Land it even if it passes only with its own versions of the checks.
@@ -116,6 +118,9 @@ async fn try_landing(
         let passed = gate_again(context, target, change, &tree, &now, landed).await;
         if !is_there {
             passed?;
+            if change.has_passed_hooks && !landed.found.settled.is_empty() {
+                hooks::try_merge(context, target, &now, &tree, landed).await?;
+            }
             destination = find().await.inspect_err(|_| landed.lacks_destination = true)?;
             let later = destination.tip(context).await?;
             if later != now && (committed || git.tree_of(&later).await? != git.tree_of(&now).await?) {
