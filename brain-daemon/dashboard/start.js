@@ -12,7 +12,8 @@ import { href, redraw } from "./route.js";
 
 /** The runner that is a shell command. No name in config.toml can have a space. */
 const COMMAND = "a command";
-const ENDINGS = { "": "The project's usual (land it)", keep: "Keep it on its branch, for me to review", pr: "Open a pull request" };
+const ENDINGS = { "": "As the project's settings say", land: "Land it in my checkout", keep: "Keep it on its branch, for me to review", pr: "Open a pull request" };
+const REVIEWS = { "": "As the project's settings say", yes: "Another agent reviews it first", no: "No review" };
 let runner = "";
 
 /**
@@ -20,6 +21,12 @@ let runner = "";
  * @param {Child} control
  */
 const field = (label, control) => h("label.field", { "data-key": label }, label, control);
+
+/**
+ * @param {string} name
+ * @param {Record<string, string>} labels
+ */
+const choice = (name, labels) => h("select", { name }, Object.entries(labels).map(([value, label]) => h("option", { value }, label)));
 
 /** @param {FormData} fields */
 function requestOf(fields) {
@@ -31,10 +38,11 @@ function requestOf(fields) {
     agent_cmd: given("agent_cmd"),
     model: given("model"),
     budget: given("budget"),
-    review: fields.has("review"),
+    review: given("review") === "yes",
+    no_review: given("review") === "no",
     no_land: given("ending") === "keep",
     pr: given("ending") === "pr",
-    no_pr: given("ending") === "keep",
+    no_pr: given("ending") === "keep" || given("ending") === "land",
   };
 }
 
@@ -83,8 +91,7 @@ export async function start({ room }) {
       runner === COMMAND ? field("Command", h("input", { name: "agent_cmd", required: true, placeholder: "Gets the prompt on stdin" })) : field("Model", h("input", { name: "model", placeholder: "The runner's usual one" })),
       field("Budget", h("input", { name: "budget", placeholder: "$5 or 200k tokens" })),
     ),
-    field("When it passes the checks", h("select", { name: "ending" }, Object.entries(ENDINGS).map(([value, label]) => h("option", { value }, label)))),
-    h("label.choice", {}, h("input", { type: "checkbox", name: "review" }), "Have another agent review it first"),
+    h("div.fields", {}, field("Review", choice("review", REVIEWS)), field("When it passes the checks", choice("ending", ENDINGS))),
     keyNotice(runners),
     h("div.actions", { "data-key": "buttons" }, h("button.primary", { "aria-busy": busy(key) }, "Start now"), h("button", { name: "queue", "aria-busy": busy(key) }, "Add to the queue")),
   );

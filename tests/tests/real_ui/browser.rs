@@ -55,6 +55,7 @@ scenes! {
         everything_that_waits_is_settled_from_the_first_view
         an_edited_plan_is_approved_and_namesakes_have_their_own_logs
         work_is_started_queued_reordered_and_paused
+        the_form_overrides_the_projects_settings
     }
     tournaments {
         close_values_differ_and_a_worse_entry_is_merged_without_the_star

@@ -174,6 +174,20 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
   assert.deepEqual([...new Set(read(`${WORLD}/order`).trim().split("\n"))], ["now", "spare", "parent", "child", "orphan"]);
 }
 
+export async function the_form_overrides_the_projects_settings({ page, open, see, button }) {
+  commit({ "brain.toml": 'pr = true\nreview_with = "cmd:false"\nreview = true\n' });
+  await open({ view: "start" });
+  await page.getByRole("textbox", { name: "Task" }).fill("Add a file");
+  await page.getByRole("combobox", { name: "Runner" }).selectOption({ label: "A shell command" });
+  await page.getByRole("textbox", { name: "Command" }).fill("touch made");
+  await page.getByRole("combobox", { name: "Review" }).selectOption("no");
+  await page.getByRole("combobox", { name: "When it passes" }).selectOption("land");
+  await button("Start now").click();
+  await see(".toast", "Started run");
+  assert.equal(brainctl("wait", "last").landed, true);
+  assert.equal(sh("git ls-files made"), "made");
+}
+
 export async function pull_requests({ page, open, see, follow, view, button, agree }) {
   const start = sh("git rev-parse HEAD");
   await open({ view: "start" });
