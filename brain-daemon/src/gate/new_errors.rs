@@ -164,7 +164,10 @@ impl CheckRunner<'_> {
             return Ok(None);
         };
         // No pod may have those, so only the error can tell that one is missed.
-        if let Some(file) = unsent.iter().find(|file| says_is_missing(&error.message, file)) {
+        let mut missed = unsent.iter().filter_map(|entry| missing_path(&error.message, entry));
+        let is_only_here =
+            |file: &&str| self.context.git.folder.join(file).exists() && !self.context.may_copy(file);
+        if let Some(file) = missed.find(is_only_here) {
             let message = format!(
                 "`{}` fails in a pod even without the agents' changes, and names {file}, which stays on this machine: {}",
                 check.name,
@@ -272,13 +275,17 @@ fn fails_only_in_a_clone(check: &Check, error: &Diagnostic) -> Error {
     .hint("It needs a file that git does not hold. List that under `copy` in brain.toml, or make it with `setup`.")
 }
 
-fn says_is_missing(message: &str, file: &str) -> bool {
+/// The path that `message` says is missing, if that is `entry`, or is in it when it ends in a slash.
+fn missing_path<'a>(message: &'a str, entry: &str) -> Option<&'a str> {
     let missing = brain_support::pattern!(
         r"(?i)no such file|ENOENT|not found|not exist|(can't|cannot|could not|couldn't) (open|find|read|load)"
     );
     let lines = message.lines().filter(|line| missing.is_match(line));
     let words = lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c)));
-    words.map(|word| word.trim_end_matches('.')).any(|word| std::path::Path::new(word).ends_with(file))
+    let mut endings = words.map(|word| word.trim_end_matches('.')).flat_map(|word| {
+        std::iter::once(word).chain(word.match_indices('/').map(move |(at, _)| &word[at + 1..]))
+    });
+    endings.find(|path| *path == entry || (entry.ends_with('/') && path.starts_with(entry)))
 }
 
 async fn shows_tests(result: &CheckResult) -> Result<bool> {
@@ -328,8 +335,14 @@ fn an_old_error_excuses_one_like_it_and_an_unreadable_one_none() {
 
 #[test]
 fn a_file_is_missed_only_by_its_whole_name() {
-    assert!(says_is_missing("cat: can't open '.env': No such file", ".env"));
-    assert!(says_is_missing("ENOENT /work/gate/config/local.json.", "config/local.json"));
-    assert!(!says_is_missing("process.env.A not found, see .env.example", ".env"));
-    assert!(!says_is_missing("the server returned 500\nuser not found", "server"));
+    for (message, entry, path) in [
+        ("cat: can't open '.env': No such file", ".env", Some(".env")),
+        ("ENOENT /work/gate/config/local.json.", "config/local.json", Some("config/local.json")),
+        ("ENOENT /work/gate/secrets/test.json", "secrets/", Some("secrets/test.json")),
+        ("ENOENT no-secrets/test.json", "secrets/", None),
+        ("process.env.A not found, see .env.example", ".env", None),
+        ("the server returned 500\nuser not found", "server", None),
+    ] {
+        assert_eq!(missing_path(message, entry), path, "{message}");
+    }
 }

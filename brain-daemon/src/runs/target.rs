@@ -132,6 +132,18 @@ pub async fn worktree_notes(
         notes.push(format!("Copied into each worktree and never committed: {}.", text::list(copied, 8)));
     }
     notes.extend(context.cluster_notes(&target.settings));
+    if context.is_remote()
+        && target.origin.uncommitted
+        && let Some(head) = context.git.resolve("HEAD").await?
+    {
+        let changes = context.git.changes(&head, &target.origin.base).await?;
+        let new = text::list(changes.iter().filter(|file| file.is_added()).map(|file| &file.path), 8);
+        notes.extend((!new.is_empty()).then(|| {
+            format!(
+                "Sent to the cluster with your uncommitted changes, since git does not ignore them: {new}."
+            )
+        }));
+    }
     for (path, _) in context.git.submodules(&target.origin.base).await? {
         let Some(module) = context.git.submodule(&path) else {
             notes.push(format!("The submodule {path} is not checked out, so agents will not have it; `git submodule update --init` gets it."));

@@ -129,15 +129,22 @@ fn a_hook_has_its_folders_even_in_a_second_pod() {
 #[test]
 #[ignore = "long form"]
 fn nobody_is_blamed_for_a_file_or_an_install_that_pods_lack() {
-    let world = World::with_files(&[(".gitignore", ".env\nnode_modules\n")]);
+    let world = World::with_files(&[(".gitignore", ".env\nnode_modules\nsecrets/\n")]);
     world.write(".env", "A=1\n");
+    world.write("secrets/test.json", "{}");
+    world.write("draft", "");
     let cluster = Cluster::shared();
     let mut site = Site::new(&cluster, world);
     let work = json!([agent("a", "touch new")]);
     site.world
         .run(work.clone(), &["--check", "cat .env"])
         .exits(1)
-        .says("names .env, which stays on this machine");
+        .says("names .env, which stays on this machine")
+        .says("since git does not ignore them: draft.");
+    site.world
+        .run(work.clone(), &["--check", "cat secrets/test.json"])
+        .exits(1)
+        .says("names secrets/test.json, which stays on this machine");
 
     site.set("image", cluster.agent_image().into());
     site.world.write("package.json", r#"{ "name": "app", "dependencies": { "dep": "file:missing.tgz" } }"#);
@@ -146,7 +153,7 @@ fn nobody_is_blamed_for_a_file_or_an_install_that_pods_lack() {
         .run(work, &["--check", "node -e \"require('dep')\""])
         .exits(1)
         .says("cannot be set up, and no agent is to blame");
-    assert_eq!(site.starts(), ["a task", "a task"]);
+    assert_eq!(site.starts(), ["a task"; 3]);
     site.assert_empty();
 }
 

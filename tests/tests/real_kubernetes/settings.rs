@@ -59,6 +59,30 @@ fn a_check_or_an_agent_that_the_cluster_will_not_run_blames_nobody_and_can_be_re
 
 #[test]
 #[ignore = "long form"]
+fn a_check_waits_for_a_sidecar_and_one_that_cannot_start_starts_no_agent() {
+    let mut site = Site::new(&Cluster::shared(), World::small());
+    let with_sidecar = |site: &mut Site, image: &str, script: &str| {
+        let sidecar = json!({
+            "name": "database", "image": image, "command": ["sh", "-c", script],
+            "securityContext": { "allowPrivilegeEscalation": false, "capabilities": { "drop": ["ALL"] } },
+            "readinessProbe": { "exec": { "command": ["test", "-e", "/dev/shm/up"] }, "periodSeconds": 1 },
+        });
+        site.change_template(|pod| {
+            pod["spec"]["containers"] = json!([pod["spec"]["containers"][0], sidecar])
+        });
+    };
+    with_sidecar(&mut site, "brain.test/missing:1", ":");
+    assert_refused(&site, "the image brain.test/missing:1 cannot be pulled");
+    with_sidecar(&mut site, SMALL_IMAGE, "exit 1");
+    assert_refused(&site, "container database ended as it started");
+    // The sleep stands for a database's slow start. The containers of a pod share /dev/shm.
+    with_sidecar(&mut site, SMALL_IMAGE, "trap exit TERM; sleep 4; touch /dev/shm/up; sleep 600 & wait");
+    site.world.run(json!([agent("a", "touch a")]), &["--check", "test -e /dev/shm/up"]).exits(0);
+    assert_eq!(site.starts(), ["a task"]);
+}
+
+#[test]
+#[ignore = "long form"]
 fn wrong_programs_templates_and_tools_are_named() {
     let mut site = Site::bare(&Cluster::shared(), World::small());
     site.world.brainctl(&["run", "Work", "--cli", "claude"]).exits(2).says("is not on PATH (in the image");

@@ -12,6 +12,8 @@ pub enum State {
     Starting,
     /// No node will take it, for this reason. One may yet.
     Unscheduled(String),
+    /// Brain's container runs, and this other one has yet to pass its probes.
+    Unready(String),
     /// The kubelet keeps trying, and seldom succeeds.
     Stuck(Error),
     Ended(Failure),
@@ -57,7 +59,8 @@ pub fn state(pod: &Value, has_run: bool) -> State {
         status["phase"] == "Failed" || status["phase"] == "Succeeded" || own["terminated"].is_object();
     let is_deleted = pod["metadata"]["deletionTimestamp"].is_string();
     // A pod that is being deleted can be reached until its grace period ends.
-    if own["running"].is_object() && !has_ended && (has_run || !is_deleted) {
+    let is_running = own["running"].is_object() && !has_ended;
+    if is_running && has_run {
         return State::Running;
     }
     if has_ended || is_deleted {
@@ -79,7 +82,7 @@ pub fn state(pod: &Value, has_run: bool) -> State {
             (_, end) => lost(format!("its pod ended ({})", end.map_or("with no reason".into(), account))),
         };
     }
-    for container in containers {
+    for container in containers.clone() {
         let (waiting, image) =
             (&container["state"]["waiting"], container["image"].as_str().unwrap_or_default());
         let reason = waiting["reason"].as_str().unwrap_or_default();
@@ -94,7 +97,48 @@ pub fn state(pod: &Value, has_run: bool) -> State {
             return State::Stuck(error.hint("Check the image and the pod template."));
         }
     }
+    if is_running {
+        return beside_sidecars(containers.filter(|it| it["name"] != CONTAINER));
+    }
     condition("PodScheduled", "False").map_or(State::Starting, |it| State::Unscheduled(account(it)))
+}
+
+/// A check that began without its database would fail, and an agent would be blamed.
+fn beside_sidecars<'a>(others: impl Iterator<Item = &'a Value> + Clone) -> State {
+    let name = |container: &Value| container["name"].as_str().unwrap_or_default().to_owned();
+    let exit_code = |container: &Value| container["state"]["terminated"]["exitCode"].as_i64();
+    let mut unready = others.filter(|it| it["ready"] != true && exit_code(it) != Some(0));
+    if let Some(ended) = unready.clone().find(|it| exit_code(it).is_some()) {
+        let why = account(&ended["state"]["terminated"]);
+        let error =
+            Error::invalid(format!("the pod's container {} ended as it started ({why})", name(ended)));
+        return State::Ended(Failure::Refused(error.hint("Check its entry in the pod template.")));
+    }
+    match unready.next() {
+        Some(container) if container["state"]["waiting"]["reason"] == "ContainerCreating" => State::Starting,
+        Some(container) => State::Unready(name(container)),
+        None => State::Running,
+    }
+}
+
+#[test]
+fn a_pod_runs_only_once_its_other_containers_are_ready() {
+    use serde_json::json;
+    for (other, is_ready, has_run, meaning) in [
+        (json!({ "running": {} }), true, false, "Running"),
+        (json!({ "terminated": { "exitCode": 0 } }), false, false, "Running"),
+        (json!({ "running": {} }), false, true, "Running"),
+        (json!({ "running": {} }), false, false, "Unready(\"db"),
+        (json!({ "waiting": { "reason": "ContainerCreating" } }), false, false, "Starting"),
+        (json!({ "waiting": { "reason": "ErrImagePull" } }), false, false, "db:1 cannot be pulled"),
+        (json!({ "terminated": { "exitCode": 1 } }), false, false, "db ended as it started"),
+    ] {
+        let own = json!({ "name": CONTAINER, "state": { "running": {} } });
+        let other = json!({ "name": "db", "image": "db:1", "ready": is_ready, "state": other });
+        let found =
+            format!("{:?}", state(&json!({ "status": { "containerStatuses": [own, other] } }), has_run));
+        assert!(found.contains(meaning), "{meaning}: {found}");
+    }
 }
 
 #[test]

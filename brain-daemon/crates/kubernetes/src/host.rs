@@ -200,6 +200,9 @@ impl Pod<'_> {
                 State::Unscheduled(ref why) => {
                     (Some(format!("no node can take the pod ({why})")), self.order.scheduling_limit)
                 }
+                State::Unready(ref container) => {
+                    (Some(format!("its container {container} is not ready")), self.order.scheduling_limit)
+                }
                 State::Starting if warning.is_some() => (warning.clone(), self.order.scheduling_limit),
                 State::Starting => (None, self.order.start_limit),
             };

@@ -153,6 +153,8 @@ impl Executor for LocalExecutor {
                 self.sandbox.clone().ok_or_else(|| Error::internal("this executor starts nothing"))?;
             let (keeper, spec) = (process.clone(), spec.clone());
             let (program, env) = blocking(move || describe(&sandbox, &keeper, spec)).await?;
+            // A pod that failed to start may have left it, and a stop would then send this keeper no signal.
+            brain_support::files::remove(&process.remote_folder())?;
             process.launch(&program, &env)
         })
     }

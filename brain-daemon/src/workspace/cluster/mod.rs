@@ -67,13 +67,15 @@ impl RunContext {
         self.sent_files.as_ref().is_none_or(|copy| users_files::is_named(copy, path))
     }
 
-    /// The files of the user's that git ignores and pods do not get, apart from those in ignored folders.
+    /// The files of the user's that git ignores and pods do not get. A folder ends in a slash, and those
+    /// that tools make are left out.
     pub async fn unsent_files(&self) -> Result<Vec<String>> {
         if !self.is_remote() {
             return Ok(Vec::new());
         }
         let ignored = self.ignored_in_checkout().await?.into_iter();
-        Ok(ignored.filter(|path| !path.ends_with('/') && !self.may_copy(path)).collect())
+        let is_made = |path: &str| path.ends_with('/') && path.split('/').any(languages::is_generated);
+        Ok(ignored.filter(|path| !is_made(path) && !self.may_copy(path.trim_end_matches('/'))).collect())
     }
 
     /// What the user should know about what pods will lack.

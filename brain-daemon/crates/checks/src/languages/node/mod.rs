@@ -128,6 +128,10 @@ fn environment(env: &mut Environment, tree: &TreeEnvironment, check: Option<&Che
     if tree.root != tree.checkout {
         avoid_shared_files(env, tree);
     }
+    if tree.is_for_pod {
+        // Plug'n'Play loads packages from the cache, and only the worktree reaches the next pod.
+        env.set("YARN_ENABLE_GLOBAL_CACHE", "false");
+    }
     if check.is_some_and(|check| check.kind == Kind::Tests) {
         // Keeps test runners from watching for changes, and from writing new snapshots.
         env.set("CI", "true");
