@@ -38,7 +38,8 @@ pub struct NewTask {
 /// Where a task came from. It is skipped if an earlier request queued a task with the same key.
 pub struct Source {
     pub key: String,
-    /// Whether it is queued again all the same if that task has failed, or was cancelled or removed.
+    /// Whether it is queued again all the same if that task has failed, was cancelled, or was removed
+    /// before it was done.
     pub is_retried: bool,
 }
 
@@ -277,8 +278,9 @@ fn insert(tx: &mut Tx, room: &Room, prepared: Vec<(Run, Vec<usize>, Option<Sourc
 fn taken_before(tx: &mut Tx, new: &RunId, room: &Room, source: &Source) -> Result<Option<RunId>> {
     let Some((id, is_listed)) = store::with_source(tx, room, &source.key)? else { return Ok(None) };
     let is_given_up = |task: super::schedule::Task| {
-        task.state().has_failed()
-            || (!is_listed && task.latest().has_ended() && !task.latest().has_landed_whole())
+        let (state, run) = (task.state(), task.latest());
+        // One that is done leaves the list by itself, so its absence is no wish to have it done again.
+        state.has_failed() || (!is_listed && !state.is_done() && run.has_ended() && !run.has_landed_whole())
     };
     if source.is_retried && store::task(tx, &id).is_ok_and(is_given_up) {
         return store::replace(tx, room, &id, new).map(|()| None);

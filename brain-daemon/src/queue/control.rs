@@ -197,8 +197,10 @@ impl Task for QueueRelease {
                     Error::conflict(format!("task {id} is not held")).hint("See `brainctl queue list`.")
                 );
             }
-            let holds_up =
-                |id: &RunId| is_held(id) || queue.find(id).is_some_and(|task| task.holds_up().is_some());
+            let holds_up = |parent: &RunId| {
+                let pair = queue.find(parent).zip(queue.find(&id));
+                is_held(parent) || pair.is_some_and(|(parent, task)| queue.held_by(parent, task).is_some())
+            };
             let queued = run.queued.get_or_insert_default();
             queued.after.retain(|parent| !holds_up(parent));
             queued.held = None;

@@ -3,6 +3,7 @@
 use crate::forge::Record;
 use crate::runs::state::Run;
 use crate::runs::state::queued::Held;
+use brain_git::short_branch;
 use brain_proto::ops::{PullRequestState, QueuedTaskState as State, RunStatus, Stage};
 use brain_proto::{RunId, Timestamp, text};
 use brain_runners::Usage;
@@ -76,7 +77,7 @@ impl Task {
     }
 
     /// Why its dependents cannot start without a person, if so.
-    pub fn holds_up(&self) -> Option<Held> {
+    fn holds_up(&self) -> Option<Held> {
         let (run, id) = (self.latest(), &self.run.id);
         let (what, command) = match self.state() {
             State::Failed => ("failed", "resume"),
@@ -90,6 +91,21 @@ impl Task {
             why: format!("waits for {id}, which {what}"),
             command: format!("brainctl {command} {}", run.id),
         })
+    }
+
+    /// If its work has landed where `child` does not start: says where, and how to bring it over.
+    fn landed_away_from(&self, child: &Run) -> Option<String> {
+        let run = self.latest();
+        let landing = run.landing.as_ref().filter(|_| self.state() == State::Landed && run.has_changes())?;
+        let own = short_branch(child.origin.branch.as_deref().unwrap_or("HEAD"));
+        let its = run.target().origin.branch;
+        match (run.pull_request.is_some(), child.settings.pr, its.as_deref().map_or("HEAD", short_branch)) {
+            (true, true, _) => None,
+            (true, false, _) => Some(format!("which was merged on the forge; pull it into {own} first")),
+            (false, true, _) => Some("which landed in your checkout, not on the forge; push it first".into()),
+            _ if !landing.committed => Some(format!("which landed uncommitted; commit it to {own} first")),
+            (_, _, its) => (its != own).then(|| format!("which landed on {its}; merge it into {own} first")),
+        }
     }
 }
 
@@ -116,18 +132,23 @@ impl Queue {
         self.tasks.iter().filter(|task| task.state() == State::Waiting)
     }
 
-    fn held_by(&self, parent: &Task, task: &Task) -> Option<Held> {
-        let (held, id) = (parent.holds_up()?, &parent.run.id);
-        let why = match &parent.pull_request {
-            Some(record) if record.state == PullRequestState::Closed => "whose pull request was closed",
-            None if parent.run.queued.is_some() && self.outside.iter().any(|other| other.run.id == *id) => {
-                "which was removed"
-            }
-            _ => return Some(held),
-        };
-        Some(Held {
+    pub fn held_by(&self, parent: &Task, task: &Task) -> Option<Held> {
+        let id = &parent.run.id;
+        let until_released = |why: &str| Held {
             why: format!("waits for {id}, {why}"),
             command: format!("brainctl queue release {}", task.run.id),
+        };
+        let Some(held) = parent.holds_up() else {
+            return parent.landed_away_from(&task.run).as_deref().map(until_released);
+        };
+        Some(match &parent.pull_request {
+            Some(record) if record.state == PullRequestState::Closed => {
+                until_released("whose pull request was closed")
+            }
+            None if parent.run.queued.is_some() && self.outside.iter().any(|other| other.run.id == *id) => {
+                until_released("which was removed")
+            }
+            _ => held,
         })
     }
 
@@ -263,6 +284,39 @@ mod tests {
         assert_eq!(
             next(&queue(&["a waiting b", "b waiting a"])),
             ["waits for tasks that wait for each other"; 2]
+        );
+    }
+
+    #[test]
+    fn a_task_is_held_if_its_parent_landed_where_it_does_not_start() {
+        let next_after = |change: fn(&mut Run, &mut Run)| {
+            let mut queue = queue(&["a landed", "b waiting a"]);
+            let [parent, child] = &mut queue.tasks[..] else { unreachable!() };
+            parent.run.files.push("f".into());
+            parent.run.origin.branch = Some("refs/heads/main".into());
+            child.run.origin.branch = parent.run.origin.branch.clone();
+            change(&mut parent.run, &mut child.run);
+            next(&queue).remove(0)
+        };
+        assert_eq!(next_after(|_, _| {}), "start");
+        assert_eq!(
+            next_after(|a, b| (a.pull_request, b.settings.pr) = (Some(Default::default()), true)),
+            "start"
+        );
+        assert_eq!(next_after(|a, b| (a.files, b.settings.pr) = (Vec::new(), true)), "start");
+        assert_eq!(
+            [
+                next_after(|a, _| a.pull_request = Some(Default::default())),
+                next_after(|_, b| b.settings.pr = true),
+                next_after(|a, _| a.landing.as_mut().unwrap().committed = false),
+                next_after(|a, _| a.onto = Some("refs/heads/next".into())),
+            ],
+            [
+                "waits for a, which was merged on the forge; pull it into main first",
+                "waits for a, which landed in your checkout, not on the forge; push it first",
+                "waits for a, which landed uncommitted; commit it to main first",
+                "waits for a, which landed on next; merge it into main first",
+            ]
         );
     }
 

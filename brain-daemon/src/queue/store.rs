@@ -5,8 +5,8 @@ use crate::app::App;
 use crate::runs::state::{Goal, Run};
 use crate::runs::{self, spending};
 use crate::store::{Tx, View};
-use brain_proto::ops::QueuedTaskState as State;
-use brain_proto::{Result, Room, RunId};
+use brain_proto::ops::{PullRequestState, QueuedTaskState as State};
+use brain_proto::{Result, Room, RunId, Timestamp};
 use brain_runners::Usage;
 use std::collections::{BTreeSet, HashSet};
 
@@ -57,16 +57,22 @@ pub fn task(view: &View, id: &RunId) -> Result<Task> {
     for later in lineage.iter().skip_while(|other| *other != id).skip(1) {
         let later = runs::store::load(view, later)?;
         spent = spent + later.spent();
-        // One that has landed counts first, then one that is live, then the one that ended last.
-        let weight = |run: &Run| {
-            (run.has_landed_whole(), !run.has_ended(), run.ended_at.filter(|_| !run.has_landed_whole()))
-        };
-        if later.goal != Goal::Plan && weight(&later) > weight(follow_up.as_ref().unwrap_or(&run)) {
+        if later.goal != Goal::Plan
+            && weight(view, &later)? > weight(view, follow_up.as_ref().unwrap_or(&run))?
+        {
             follow_up = Some(later);
         }
     }
     let pull_request = runs::pull_request::record_in(view, follow_up.as_ref().unwrap_or(&run))?;
     Ok(Task { run, follow_up, spent, pull_request })
+}
+
+/// A run that has landed counts first, then one that is live, then the one that ended last. Work in a
+/// pull request that was closed has not landed.
+fn weight(view: &View, run: &Run) -> Result<(bool, bool, Option<Timestamp>)> {
+    let record = runs::pull_request::record_in(view, run)?;
+    let has_landed = run.has_landed_whole() && record.is_none_or(|it| it.state != PullRequestState::Closed);
+    Ok((has_landed, !run.has_ended(), run.ended_at.filter(|_| !has_landed)))
 }
 
 fn unreadable(view: &View, id: &RunId) -> Task {

@@ -187,6 +187,31 @@ fn a_file_that_is_added_again_retries_what_failed_and_frees_its_dependents() {
 }
 
 #[test]
+fn a_file_that_is_added_again_repeats_no_task_that_was_undone_and_has_left_the_list() {
+    let world = World::small();
+    let add = || add_file(&world, &["a".into()], "touch $task", &[]);
+    let id = add()["id"].as_str().unwrap().to_owned();
+    world.brainctl(&["queue", "wait"]).exits(0);
+    world.brainctl(&["undo", &id]).exits(0);
+    world.brainctl(&["queue", "remove", &id]).exits(0);
+    assert_eq!(add()["tasks"], json!([{ "id": id, "task": "Make a", "is_new": false }]));
+}
+
+#[test]
+fn a_task_whose_parent_landed_on_another_branch_starts_only_when_released() {
+    let world = World::small();
+    let parent = add(&world, "parent", "touch parent", &[]);
+    world.brainctl(&["queue", "wait"]).exits(0);
+    world.sh("git switch -qc next HEAD^");
+    let child = add(&world, "child", "test -e parent; touch child", &["--after", &parent]);
+    world.brainctl(&["queue", "wait"]).exits(3).says("landed on main; merge it into next first");
+    world.sh("git merge -q main");
+    world.brainctl(&["queue", "release", &child]).exits(0);
+    world.brainctl(&["queue", "wait"]).exits(0);
+    assert_eq!(subjects(&world), "parent child");
+}
+
+#[test]
 fn a_task_whose_parent_was_removed_starts_only_when_released() {
     let world = World::small();
     world.brainctl(&["queue", "pause"]).exits(0);
