@@ -80,6 +80,10 @@ fn a_timeout_ends_the_whole_tree_and_no_other_process() {
 
 #[test]
 fn ctrl_c_cancels_and_keeps_the_work_but_a_closed_terminal_does_not_cancel() {
+    // Under `nohup`, a child would inherit that the signal is ignored. It inherits no handler.
+    let handle_hangup =
+        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).map(drop) };
+    tokio::runtime::Runtime::new().unwrap().block_on(handle_hangup).unwrap();
     for (pressed, status) in [(Signal::INT, "cancelled"), (Signal::HUP, "passed")] {
         let world = World::small();
         let arguments = ["run", "Draft", "--agents", "a", "--agent-cmd", &script(SPRAWL)];
