@@ -7,7 +7,7 @@ use crate::forge::sessions::Session;
 use crate::forge::{self, Record, Round, RoundKind};
 use crate::runs::pull_request::is_abandoned;
 use crate::runs::pull_request::start::fetch;
-use crate::runs::state::Run;
+use crate::runs::state::{Goal, Run};
 use crate::runs::{self, control};
 use crate::store::Tx;
 use crate::workspace;
@@ -127,7 +127,7 @@ impl Poller {
         let comments = self.requests(forge, discussion.comments.iter().filter(|it| is_new(&it.key))).await?;
         // Only a person's word takes further a run that did not get through.
         if look.last.landing.is_none() && (comments.is_empty() || look.last.round().is_none()) {
-            return Ok(of_failed_run(look.last));
+            return Ok(of_failed_run(look.last).or_else(|| of_kept_run(look.last)));
         }
         let checks = forge.checks(&pull.head).await?;
         let failed: Vec<&Check> = checks.iter().filter(|check| check.state == CheckState::Failed).collect();
@@ -325,7 +325,7 @@ impl Poller {
 
 /// Stores what the forge says now.
 async fn refresh(app: &App, record: &Record, pull: &PullRequest) -> Result<Record> {
-    let (id, pull) = (record.run.clone(), pull.clone());
+    let (id, pull, was) = (record.run.clone(), pull.clone(), record.state);
     let update = move |record: &mut Record| {
         record.state = pull.state;
         record.is_draft = pull.is_draft;
@@ -333,6 +333,9 @@ async fn refresh(app: &App, record: &Record, pull: &PullRequest) -> Result<Recor
     };
     let write = move |tx: &mut Tx| {
         let record = forge::store::edit(tx, &id, update)?;
+        if record.state != was {
+            runs::summary_note::record_pull_request(tx, &id)?;
+        }
         // A queued task may come after it.
         if !record.is_open() {
             tx.wake(runs::store::AT_REST);
@@ -348,6 +351,16 @@ fn of_failed_run(run: &Run) -> Option<Stuck> {
         &run.ending.as_ref().filter(|ending| ending.status == RunStatus::Failed)?.error.as_ref()?.message;
     let text = format!("run {} pushed nothing: {}", run.id, text::headline(cause, 200));
     Some(Stuck { text, command: format!("brainctl resume {}", run.id), is_cap: false })
+}
+
+/// A round would publish its work, which the user has asked to keep back.
+fn of_kept_run(run: &Run) -> Option<Stuck> {
+    let id = &run.id;
+    (run.goal == Goal::Keep && run.status() == RunStatus::Passed).then(|| Stuck {
+        text: format!("its follow-up {id} is not pushed, and no round starts until you land or cancel that"),
+        command: format!("brainctl land {id}"),
+        is_cap: false,
+    })
 }
 
 fn of_outdated_run(run: &Run, record: &Record) -> Stuck {

@@ -27,7 +27,7 @@ mod spawning;
 pub(crate) mod spending;
 pub mod state;
 pub mod store;
-mod summary_note;
+pub mod summary_note;
 pub mod target;
 mod tmux;
 pub mod unsaved_work;

@@ -1,13 +1,14 @@
 //! Writes what can be learnt from a run to memory: what was asked, what came of it, which files it
 //! changed, and each error once with what fixed it.
 
+use super::pull_request;
 use super::state::{Goal, Run};
-use crate::memory::store::{self, Note};
+use crate::memory::store::{self, Note, Stored};
 use crate::memory::{BRAIN, RUN, announce};
-use crate::store::Tx;
-use brain_proto::Result;
-use brain_proto::ops::{AgentOutcome, GateError, RunStatus};
+use crate::store::{Tx, View};
+use brain_proto::ops::{AgentOutcome, GateError, PullRequestState, RunStatus};
 use brain_proto::text::{clip, headline, list};
+use brain_proto::{Result, RunId};
 use brain_support::pattern;
 use std::collections::BTreeSet;
 
@@ -17,7 +18,33 @@ const MAX_UNFINISHED: usize = 3;
 
 /// There is one note per run, which is overwritten if the run is resumed or landed later.
 pub fn record(tx: &mut Tx, run: &Run) -> Result<()> {
-    if run.status() == RunStatus::Cancelled { Ok(()) } else { store_note(tx, run, &outcome(run)) }
+    if run.status() == RunStatus::Cancelled {
+        return Ok(());
+    }
+    if let Some(id) = run.continues.as_ref().filter(|_| run.carried.is_some() && run.goal != Goal::Plan)
+        && let Ok(earlier) = super::store::load(tx, id)
+        && earlier.landing.is_none()
+    {
+        revise(tx, &earlier, &format!("{}, and its work went into run {}", result(&earlier), run.id))?;
+    }
+    store_note(tx, run, &outcome(tx, run)?)
+}
+
+/// For when the pull request that `first` opened has been merged, closed or reopened.
+pub fn record_pull_request(tx: &mut Tx, first: &RunId) -> Result<()> {
+    for run in pull_request::runs_in(tx, first)?.iter().filter(|run| run.landing.is_some()) {
+        revise(tx, run, &outcome(tx, run)?)?;
+    }
+    Ok(())
+}
+
+/// A note that the user has had forgotten stays so.
+fn revise(tx: &mut Tx, run: &Run, outcome: &str) -> Result<()> {
+    Stored::find(tx, &run.room, &key(run), 0)?.map_or(Ok(()), |_| store_note(tx, run, outcome))
+}
+
+fn key(run: &Run) -> String {
+    format!("run/{}", run.id)
 }
 
 pub fn record_undo(tx: &mut Tx, run: &Run) -> Result<()> {
@@ -35,7 +62,7 @@ fn store_note(tx: &mut Tx, run: &Run, outcome: &str) -> Result<()> {
     }
     let note = Note {
         room: &run.room,
-        key: &format!("run/{}", run.id),
+        key: &key(run),
         content: &summary(run, outcome),
         category: RUN,
         author_id: BRAIN,
@@ -47,24 +74,35 @@ fn store_note(tx: &mut Tx, run: &Run, outcome: &str) -> Result<()> {
     announce(tx, &run.room)
 }
 
-fn outcome(run: &Run) -> String {
+fn result(run: &Run) -> &'static str {
     let worst = run.members.iter().filter_map(|member| member.outcome()).max();
-    let result = match (run.status(), worst) {
+    match (run.status(), worst) {
         (_, Some(AgentOutcome::Blocked)) => "Blocked",
         (RunStatus::Failed, _) => "Failed",
         (_, Some(AgentOutcome::Partial)) => "Only partly done",
         (RunStatus::Passed, _) if run.verified => "Passed",
         (RunStatus::Passed, _) => "Finished unverified",
         _ => "Stopped unfinished",
-    };
-    match (&run.landing, run.status()) {
+    }
+}
+
+fn outcome(view: &View, run: &Run) -> Result<String> {
+    let (result, state) = (result(run), pull_request::record_in(view, run)?.map(|record| record.state));
+    Ok(match (&run.landing, run.status()) {
+        (Some(_), _) if state == Some(PullRequestState::Closed) => {
+            "Its pull request was closed unmerged, so none of this is in the project".into()
+        }
+        (Some(_), _) if run.is_salvaged() => {
+            format!("{result}, and the work of {} was left out", list(&run.left_out, MAX_UNFINISHED))
+        }
+        (Some(_), _) if state == Some(PullRequestState::Merged) => format!("{result} and merged"),
         (Some(_), _) if run.pull_request.is_some() => format!("{result}, in a pull request"),
         (Some(_), _) => format!("{result} and landed"),
         (None, RunStatus::Passed) if !run.files.is_empty() && !run.settings.shared => {
             format!("{result}, not landed")
         }
         (None, _) => result.into(),
-    }
+    })
 }
 
 /// An agent's own account may be wrong, so it is marked as such.
@@ -78,7 +116,8 @@ fn summary(run: &Run, outcome: &str) -> String {
         .map(|member| headline(&member.task, 100))
         .collect();
     lines.extend((!parts.is_empty()).then(|| format!("Its parts: {}.", list(parts, 4))));
-    let files: BTreeSet<&String> = workers().flat_map(|member| &member.files).collect();
+    let taken = workers().filter(|member| !run.is_salvaged() || !run.left_out.contains(&member.name));
+    let files: BTreeSet<&String> = taken.flat_map(|member| &member.files).collect();
     lines.extend((!files.is_empty()).then(|| format!("Changed {}.", list(files, MAX_FILES))));
     lines.extend(workers().filter(|member| member.is_unfinished()).take(MAX_UNFINISHED).map(|member| {
         let words = member.repair_obstacle().unwrap_or(&member.answer);
@@ -90,12 +129,15 @@ fn summary(run: &Run, outcome: &str) -> String {
 
 /// The errors that remain, then those that were fixed, the latest first.
 fn lessons(run: &Run) -> Vec<String> {
+    // Leaving the failing work out fixes nothing.
+    let last_failure = run.gates.iter().rposition(|gate| !gate.passed).filter(|_| run.is_salvaged());
+    let gates = last_failure.map_or(&run.gates[..], |last| &run.gates[..=last]);
     // An error counts as fixed only if a later gate passed.
-    let last_pass = run.gates.iter().rposition(|gate| gate.passed).unwrap_or(0);
+    let last_pass = gates.iter().rposition(|gate| gate.passed).unwrap_or(0);
     let mut seen = BTreeSet::new();
     let mut groups: Vec<(String, Vec<String>)> = Vec::new();
-    for (index, gate) in run.gates.iter().enumerate().rev() {
-        let is_left = index + 1 == run.gates.len();
+    for (index, gate) in gates.iter().enumerate().rev() {
+        let is_left = index + 1 == gates.len();
         if !is_left && (gate.conflict || index >= last_pass) {
             continue;
         }

@@ -2,7 +2,7 @@
 
 use crate::{found, remember};
 use brain_tests::World;
-use brain_tests::runs::{agent_with, script};
+use brain_tests::runs::{agent, agent_with, script};
 use serde_json::json;
 
 const CHECK: &str = "! grep -n BAD *.c /dev/null | sed 's|:BAD|: error: rounding is off|' | grep .";
@@ -50,6 +50,38 @@ fn a_run_gets_relevant_memories_and_records_the_errors_it_fixed() {
         .exits(3);
     let blocked = &found(&world, "refunds", "content")[0];
     assert!(blocked.starts_with("Blocked:") && blocked.contains("No sandbox account"), "{blocked}");
+}
+
+#[test]
+fn a_note_follows_what_becomes_of_the_work() {
+    let world = World::small();
+    let id = |output: brain_tests::Output| output.json()["id"].as_str().unwrap().to_owned();
+    let note = |id: &str| found(&world, &format!("run/{id}"), "content").remove(0);
+    let agents = json!([agent("a", "echo good > a.c"), agent("b", "echo BAD >> b.c; echo Mended")]);
+    let failed = id(world.run(agents, &["--check", CHECK, "--retries", "1"]).exits(1));
+    world.brainctl(&["land", &failed, "--passing"]).exits(0);
+    let text = note(&failed);
+    assert!(text.starts_with("Failed, and the work of b was left out:"), "{text}");
+    assert!(text.ends_with("Changed a.c.\nError: b.c: rounding is off\nNot fixed."), "{text}");
+
+    let kept =
+        id(world.run(json!([agent("c", "echo good >> c.c")]), &["--check", CHECK, "--no-land"]).exits(0));
+    let later = id(world.brainctl(&["run", "--continue", &kept, "More", "--json"]).exits(0));
+    assert!(
+        note(&kept).starts_with(&format!("Passed, and its work went into run {later}:")),
+        "{}",
+        note(&kept)
+    );
+}
+
+#[test]
+fn a_follow_up_gets_the_rules_for_the_files_that_its_agent_changed_before() {
+    let world = World::small();
+    world.brainctl(&["remember", "sql", "Mind the sql", "--pin", "--path", "*.sql"]).exits(0);
+    world.run(json!([agent("a", "echo x >> 1.sql")]), &["--check", "true"]).exits(0);
+    assert!(!world.prompt("a", "task").contains("Mind the sql"));
+    world.brainctl(&["run", "--continue", "last", "More"]).exits(0);
+    assert!(world.prompt("a", "task").contains("Mind the sql"));
 }
 
 #[test]

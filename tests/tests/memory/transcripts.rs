@@ -64,7 +64,11 @@ fn claude_codes_transcripts_go_to_their_projects_once() {
     world.brainctl(&["forget", "7"]).exits(0);
     world.brainctl(&["import", "claude"]).exits(0).says("imported 0 messages");
     world.brainctl(&["memory", "erase", "--confirm"]).exits(0);
-    world.brainctl(&["import", "claude"]).exits(0).says("imported 5 messages");
+    world
+        .brainctl(&["import", "claude"])
+        .exits(0)
+        .says("imported 5 messages")
+        .says(&format!("no longer exist: {}.", other.display()));
     world.brainctl(&["import", "codex"]).exits(2).says("does not exist");
 }
 

@@ -2,7 +2,7 @@
 
 use crate::github::{ADDS_A_LINE, await_todo, opened};
 use brain_tests::github::{Fault, GitHub, WRITER};
-use brain_tests::runs::{agent, assert_note};
+use brain_tests::runs::{agent, assert_note, script};
 use brain_tests::{World, wait_until};
 use serde_json::json;
 
@@ -62,6 +62,57 @@ fn a_round_whose_pull_request_is_closed_keeps_its_work_and_says_why_it_ended() {
     github.state().issues[0].is_closed = true;
     assert_note(&world.wait(&round).exits(1).json(), "/pull/1 is closed");
     world.brainctl(&["diff", &round]).exits(0).says("+message");
+}
+
+#[test]
+fn a_follow_up_that_is_kept_back_is_named_as_what_holds_up_the_rounds() {
+    let (world, github, id, _) = opened("", ADDS_A_LINE);
+    let kept = world.brainctl(&["run", "--continue", &id, "Try", "--no-land", "--json"]).exits(0).json();
+    github.comment(1, WRITER, "Add a line");
+    await_todo(&world, "no round starts until you land or cancel that");
+    world.brainctl(&["cancel", kept["id"].as_str().unwrap()]);
+    let round = world.wait(&last_round(&world, &id)).exits(0).json();
+    assert_eq!(
+        github.git(&["show", &format!("{}:log.txt", round["pull_request"]["branch"].as_str().unwrap())]),
+        "task\nmessage"
+    );
+}
+
+#[test]
+fn a_follow_up_takes_the_place_of_a_task_whose_pull_request_was_closed() {
+    let mut world = World::small();
+    let github = GitHub::serve(&mut world, "auto_merge = true");
+    github.state().is_blocked = true;
+    github.open_issue("First", "", None);
+    let author = script(
+        "closed=$(prompt | grep -o 'HEAD[.][.][.][0-9a-f]*' || true)
+        if [ -n \"$closed\" ]; then git diff $closed | git apply; fi; echo $WHY >>log.txt",
+    );
+    let add = [
+        "queue",
+        "add",
+        "--json",
+        "--issue",
+        "1",
+        "--agents",
+        "a",
+        "--agent-cmd",
+        &author,
+        "--check",
+        "true",
+    ];
+    let id = world.brainctl(&add).exits(0).json()["id"].as_str().unwrap().to_owned();
+    world.brainctl(&["queue", "wait"]).exits(0);
+    github.state().issues[1].is_closed = true;
+    let again = world.brainctl(&["run", "--continue", &id, "Another way", "--json"]).exits(0).json();
+    assert_note(&again, "/pull/2 was closed, so agents start without its work");
+    assert!(github.issue(3).body.contains("Closes #1"));
+    world.wait_for_report(&id, "the closing", |report| report["pull_request"]["state"] == "closed");
+    world.brainctl(&["recall", &format!("run/{id}")]).exits(0).says("closed unmerged");
+    github.state().is_blocked = false;
+    await_merge(&world, again["id"].as_str().unwrap());
+    assert_eq!(github.git(&["show", "main:log.txt"]), "task\ntask");
+    assert_eq!(world.brainctl(&["queue", "wait", "--json"]).exits(0).json()["tasks"][0]["state"], "landed");
 }
 
 #[test]

@@ -163,7 +163,7 @@ fn follow_up_of_a_failed_run_in_a_resumed_conversation() {
         Some(brain_proto::Error::conflict("the gate still fails after 3 repair rounds")),
     );
     let work = EarlierWork { errors: vec![type_error(2)], ..EarlierWork::default() };
-    let text = prompt::follow_up(&earlier, "api", &work, &["web", "api"]);
+    let text = prompt::follow_up(&run, &earlier, "api", &work, &["web", "api"]);
     run.checks.truncate(1);
     run.members[API].task = "Show avatars on the web page".into();
     run.members[API].conversation = Some("conversation".into());

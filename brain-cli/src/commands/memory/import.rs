@@ -6,7 +6,7 @@ use crate::commands::setup::Client as Cli;
 use crate::context::Context;
 use crate::render::{self, style};
 use brain_proto::ops::{ImportTranscript, Turn};
-use brain_proto::text::{count, strip_control};
+use brain_proto::text::{count, list, strip_control};
 use brain_proto::{Context as _, Environment, Error, Result, Timestamp, paths, room};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -228,6 +228,13 @@ fn describe(report: &Report) -> String {
     )];
     let rooms = report.rooms.iter().filter(|(_, stored)| **stored > 0);
     lines.extend(rooms.map(|(room, stored)| format!("{stored:>8}  {}", strip_control(room))));
+    let gone = report.rooms.keys().filter(|room| room.starts_with('/') && !Path::new(room).exists());
+    let gone = list(gone.map(|room| strip_control(room)), 5);
+    if !gone.is_empty() {
+        lines.push(style::warning(&format!(
+            "no project recalls those of folders that no longer exist: {gone}. To give them to one, import their transcripts again with --room PROJECT"
+        )));
+    }
     if report.agents_transcripts > 0 {
         lines.push(format!(
             "left out {} of subagents and of Brain's runs",

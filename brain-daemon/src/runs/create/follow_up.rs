@@ -190,7 +190,7 @@ pub async fn add_agents(
         }
         member.task = run.task.clone();
         if let Some(work) = member.earlier.as_ref().filter(|_| run.goal != Goal::Plan) {
-            let text = prompt::follow_up(earlier, &member.name, work, &started_names);
+            let text = prompt::follow_up(run, earlier, &member.name, work, &started_names);
             member.give(Assignment::new(Reason::Task, &run.head, text));
         }
         members::push(run, member)?;

@@ -147,8 +147,9 @@ pub async fn prepare(
     // Without a scope, it may work on any part of the goal.
     let goal = if member.scope.is_empty() { run.task.as_str() } else { "" };
     let text = format!("{}\n{goal}\n{}", member.task, assignment.text);
-    let work =
-        Work { text, files: background.work_so_far.clone(), scopes: member.scope.clone(), ..Work::default() };
+    let in_earlier_runs = member.earlier.iter().flat_map(|work| &work.files);
+    let files = background.work_so_far.iter().chain(&member.files).chain(in_earlier_runs).cloned().collect();
+    let work = Work { text, files, scopes: member.scope.clone(), ..Work::default() };
     background.rules = rules(context, run, attempt, work).await?;
     if assignment.reason == Reason::Recover && !prompt::was_moved(member, assignment) {
         let id = member.id.clone();

@@ -53,9 +53,8 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
         Some(earlier) => record_of(app, earlier).await?,
         None => None,
     };
-    let was_opened = record.is_some();
-    let open = if_still_open(record, &remote).await?;
-    let is_over = was_opened && open.is_none();
+    let record = as_it_is_now(record, &remote).await?;
+    let is_over = record.as_ref().is_some_and(|record| !record.is_open());
     if is_over && request.is_round {
         return Err(Error::conflict("the pull request is no longer open"));
     }
@@ -65,10 +64,12 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
         commit: None,
         notes: Vec::new(),
     };
-    match (open, unlanded) {
-        (Some(record), None) => on_its_branch(&mut start, &request, &remote, &git, record).await?,
+    match (record, unlanded) {
+        (Some(record), None) if !is_over => {
+            on_its_branch(&mut start, &request, &remote, &git, record).await?
+        }
         (_, Some(unlanded)) => with_earlier_work(&mut start, &request, &remote, unlanded, is_over).await?,
-        (None, None) => {
+        (record, None) => {
             if !request.is_unattended {
                 refuse_uncommitted(&git).await?;
             }
@@ -86,6 +87,12 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
             start.origin.base = fetching.when(is_worth_repeating).await?;
             start.notes = left_out(&git, &start.origin.base, &format!("{}/{base}", remote.name)).await?;
             start.target = PullRequestTarget { first_run: id.clone(), base, ..Default::default() };
+            if let Some(Record { state: PullRequestState::Closed, url, pushed, .. }) = record {
+                start.notes.push(format!(
+                    "{url} was closed, so agents start without its work, and are told to bring back from {pushed} what is still wanted."
+                ));
+                start.target.closed_work = Some(pushed);
+            }
         }
     }
     start.target.address = Some(remote.forge.address.clone());
@@ -100,13 +107,14 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
 }
 
 /// Asks the forge, since the last poll may be old.
-async fn if_still_open(record: Option<Record>, remote: &Remote) -> Result<Option<Record>> {
-    let Some(record) = record.filter(|it| it.state != PullRequestState::Merged) else {
-        return Ok(None);
+async fn as_it_is_now(record: Option<Record>, remote: &Remote) -> Result<Option<Record>> {
+    let record = match record {
+        Some(record) if record.state != PullRequestState::Merged => record,
+        other => return Ok(other),
     };
     record.check_address(&remote.forge.address)?;
     let now = remote.forge.pull_request(record.number).await?;
-    Ok((now.state == PullRequestState::Open).then_some(Record { base: now.base, ..record }))
+    Ok(Some(Record { state: now.state, base: now.base, ..record }))
 }
 
 /// The branch may have commits that people have pushed, and the run builds on them.

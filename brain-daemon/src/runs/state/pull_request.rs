@@ -21,6 +21,8 @@ pub struct PullRequestTarget {
     pub checked_out: Option<CommitId>,
     /// Set if the run merges the base into the branch: the branch's tip when it began.
     pub updates: Option<CommitId>,
+    /// Set if it follows up a pull request that was closed: the commit with that work, which it lacks.
+    pub closed_work: Option<CommitId>,
     /// Set if Brain started the run itself: what its agents are told is the reason.
     pub round: Option<Reason>,
 }
@@ -77,6 +79,10 @@ impl Run {
 
     pub fn round(&self) -> Option<Reason> {
         self.pull_request.as_ref()?.round
+    }
+
+    pub fn closed_work(&self) -> Option<&CommitId> {
+        self.pull_request.as_ref()?.closed_work.as_ref()
     }
 
     pub fn has_landed_in_checkout(&self) -> bool {

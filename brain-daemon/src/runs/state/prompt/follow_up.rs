@@ -4,6 +4,7 @@ use super::hunks::short;
 use super::markdown::{bullets, code, lines, paragraphs, quote_under};
 use super::repair::error_text;
 use crate::runs::state::{EarlierWork, Run, waiting};
+use brain_git::CommitId;
 use brain_proto::ops::RunStatus;
 use brain_proto::text::{clip, list};
 
@@ -11,7 +12,7 @@ const MAX_ERRORS_SHOWN: usize = 8;
 const MAX_ERROR_BYTES: usize = 600;
 
 /// `started` names all the agents that get the request, the one that it concerns most first.
-pub fn follow_up(earlier_run: &Run, name: &str, work: &EarlierWork, started: &[&str]) -> String {
+pub fn follow_up(run: &Run, earlier_run: &Run, name: &str, work: &EarlierWork, started: &[&str]) -> String {
     let others = list(started.iter().filter(|other| **other != name).map(|other| code(other)), 10);
     let share = match started {
         [] | [_] => "No other agent has it, so do all of it.".into(),
@@ -37,15 +38,19 @@ pub fn follow_up(earlier_run: &Run, name: &str, work: &EarlierWork, started: &[&
     };
     paragraphs([
         format!("## This is a follow-up\nYour task now is a new request from the user. {share}"),
-        outcome(earlier_run),
+        outcome(earlier_run, run.closed_work()),
         own_work,
         errors(earlier_run, work),
     ])
 }
 
-fn outcome(run: &Run) -> String {
+fn outcome(run: &Run, closed_work: Option<&CommitId>) -> String {
     let is_passed = run.status() == RunStatus::Passed;
     let state = match (run.landing.is_some(), run.settings.shared) {
+        (true, _) if let Some(commit) = closed_work => &format!(
+            "The earlier work went into a pull request that was closed unmerged, so it is not in your folder. `git diff HEAD...{}` shows it; bring back what is still wanted.",
+            short(commit)
+        ),
         (true, _) if run.pull_request.is_some() => {
             "The earlier work went into a pull request. Your folder holds the project as the forge has it now, with any commits that people have pushed since."
         }
