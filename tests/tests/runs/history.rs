@@ -127,3 +127,17 @@ fn the_hook_sees_what_brain_wrote_to_settle_a_conflict_with_new_commits() {
         assert_eq!(world.starts(), starts);
     }
 }
+
+#[test]
+fn a_hook_that_fails_without_the_work_starts_no_agent() {
+    let world = World::small();
+    let body = "printf 'warning: old rules:\\n  - A1\\n\\n'; ! grep -H one * || { echo $(ls | wc -l) files; exit 1; }";
+    hook(&world, ".git/hooks/pre-commit", body);
+    world
+        .run(json!([agent("a", "touch a")]), &["--hooks", "--check", "true"])
+        .exits(3)
+        .says("exited with 1 even without this work: notes.txt:one");
+    world.sh("echo two > notes.txt; git commit -qam Mend");
+    world.brainctl(&["land", "last"]).exits(0);
+    assert_eq!(world.starts(), ["a task"]);
+}

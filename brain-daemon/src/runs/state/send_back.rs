@@ -94,7 +94,10 @@ pub fn record(run: &mut Run, work: SendBack) {
         SendBack::Conflict { base, conflict: MergeConflict { member, files, text } } => {
             sent.rounds += 1;
             sent.log = base.log.clone();
-            let note = format!("conflict with the work in {}", text::list(&files, 10));
+            let note = format!(
+                "conflict with the work in {}, so it went back to its agents",
+                text::list(&files, 10)
+            );
             let assignment = Assignment::new(Reason::Conflict, &base.commit, text);
             sent.resolving = Some(Resolving { member, tip: run.members[member].tip.clone(), base });
             run.members[member].give(Assignment { merge: Some((run.head.clone(), files)), ..assignment });
@@ -103,7 +106,10 @@ pub fn record(run: &mut Run, work: SendBack) {
         SendBack::Gate { base, commit } => {
             if base.commit != run.origin.base {
                 sent.log = base.log.clone();
-                note_moved_branch(run, "fail the gate with the work");
+                note_moved_branch(
+                    run,
+                    "the run lacked, and the gate or a hook refused its landing, so it went on from them",
+                );
             }
             move_to(run, base, commit, None);
         }
@@ -121,13 +127,13 @@ pub fn record(run: &mut Run, work: SendBack) {
     }
 }
 
-fn note_moved_branch(run: &mut Run, what_they_do: &str) {
+fn note_moved_branch(run: &mut Run, what_follows: &str) {
     let branch = run.target().origin.branch;
     let name = match &run.pull_request {
         Some(_) => "The remote",
         None => branch.as_deref().map_or("The checkout", short_branch),
     };
-    run.note(format!("{name} gained commits that {what_they_do}, so it went back to its agents."));
+    run.note(format!("{name} gained commits that {what_follows}."));
 }
 
 /// Moves the run to its new base once the conflict with that is resolved. If the agent has not resolved

@@ -2,7 +2,7 @@
 
 use super::commits::Commits;
 use super::result::{Landed, Obstacle};
-use crate::gate::{GateResult, HookFailure};
+use crate::gate::{CheckRunner, GateResult, HookFailure};
 use crate::merging;
 use crate::runs::state::send_back::{self, SendBack};
 use crate::runs::state::{LandingTarget, Run, commit_message, prompt};
@@ -11,6 +11,8 @@ use crate::workspace::RunContext;
 use brain_git::{CommitId, TreeId};
 use brain_proto::ops::GateError;
 use brain_proto::{Error, Result, Timestamp, text};
+use brain_support::pattern;
+use std::path::Path;
 
 const PRE_COMMIT: &str = "pre-commit";
 const COMMIT_MSG: &str = "commit-msg";
@@ -46,6 +48,15 @@ pub async fn run(
                 }
                 return Ok(Err(Box::new(landed)));
             }
+            Err(failure) if fails_without_work(&mut runner, &folder, base, &failure).await? => {
+                let end = format!("{} even without this work", failure.end);
+                let mut landed = rejection(run, None, None, &end, failure, started_at);
+                // A newer commit may have mended that, so the run moves to it.
+                let tip = git.resolve(run.target().origin.branch.as_deref().unwrap_or("HEAD")).await?;
+                let newer = tip.filter(|tip| tip != base && !run.origin.uncommitted);
+                landed.obstacle = newer.map(|tip| Obstacle { tip, conflicts: Vec::new() });
+                return Ok(Err(landed));
+            }
             Err(failure) => {
                 let authors = run.authors();
                 let is_named = |index: &usize| {
@@ -53,7 +64,7 @@ pub async fn run(
                 };
                 let author =
                     authors.iter().copied().find(is_named).or(commit_message::main_author(run, &authors));
-                return Ok(Err(rejection(run, author, None, failure, started_at)));
+                return Ok(Err(rejection(run, author, None, &failure.end.to_string(), failure, started_at)));
             }
         }
     }
@@ -61,7 +72,8 @@ pub async fn run(
         match runner.run_commit_msg(&folder, base, head, &planned.message).await? {
             Ok(message) => planned.message = message,
             Err(failure) => {
-                return Ok(Err(rejection(run, planned.author, Some(&planned.message), failure, started_at)));
+                let (end, message) = (failure.end.to_string(), Some(planned.message.as_str()));
+                return Ok(Err(rejection(run, planned.author, message, &end, failure, started_at)));
             }
         }
     }
@@ -86,7 +98,7 @@ pub(super) async fn try_merge(
     {
         Ok(accepted) if accepted == *tree => return Ok(()),
         Ok(edited) => format!("changes {}", text::list(context.git.changed_paths(tree, &edited).await?, 8)),
-        Err(failure) => format!("{}: {}", failure.end, text::headline(&failure.output, 200)),
+        Err(failure) => format!("{}: {}", failure.end, text::headline(after_warnings(&failure.output), 200)),
     };
     landed.obstacle = Some(Obstacle { tip: tip.clone(), conflicts: Vec::new() });
     Err(Error::conflict(format!(
@@ -94,24 +106,46 @@ pub(super) async fn try_merge(
     )))
 }
 
+/// A hook that checks the whole project may fail for what was there already. Counts and line numbers aside,
+/// it must say the same, or the work may have added a failure of its own.
+async fn fails_without_work(
+    runner: &mut CheckRunner<'_>,
+    folder: &Path,
+    base: &CommitId,
+    failure: &HookFailure,
+) -> Result<bool> {
+    let words = |output: &str| output.replace(|c: char| c.is_ascii_digit(), "");
+    Ok(failure.has_run
+        && runner
+            .run_pre_commit(folder, base, base)
+            .await?
+            .is_err_and(|old| words(&old.output) == words(&failure.output)))
+}
+
+/// A tool's warnings about its settings often come before its error.
+fn after_warnings(output: &str) -> &str {
+    let warnings = pattern!(r"^(?i:warning)\b.*\n(?:(?:(?i:warning)\b.*|[ \t].*)?\n)*");
+    &output[warnings.find(output).map_or(0, |found| found.end())..]
+}
+
 /// `message` is set if that is what was refused.
 fn rejection(
     run: &Run,
     author: Option<usize>,
     message: Option<&str>,
+    end: &str,
     failure: HookFailure,
     started_at: Timestamp,
 ) -> Box<Landed> {
     let hook = if message.is_some() { COMMIT_MSG } else { PRE_COMMIT };
     let author = author.filter(|_| failure.has_run && send_back::is_possible(run));
-    let said = text::headline(&failure.output, 200);
+    let said = text::headline(after_warnings(&failure.output), 200);
     let mut landed = Landed::refused(Error::conflict(format!(
-        "the `{hook}` hook {}: {said} (see {}; `land --no-hooks` skips the hooks)",
-        failure.end,
+        "the `{hook}` hook {end}: {said} (see {}; `land --no-hooks` skips the hooks)",
         failure.log.display()
     )));
     let error = GateError {
-        message: text::clip(&failure.output, 2000),
+        message: text::clip(after_warnings(&failure.output), 2000),
         check: hook.into(),
         agents: run.names(author),
         why: "the hook refuses its commit".into(),
