@@ -38,6 +38,8 @@ pub struct App {
     pub(crate) agent_limit: Limiter,
     /// Held while a landing or an undo changes a user's checkout.
     pub(crate) checkout_locks: KeyedLock<PathBuf>,
+    /// Held while a room's scheduler starts tasks, and while its unstarted tasks are removed.
+    pub(crate) queue_locks: KeyedLock<brain_proto::Room>,
     pub(crate) conflict_turns: runs::effects::landing::ConflictTurns,
     pub(crate) landing_lines: runs::effects::landing::Lines,
     pub(crate) run_drivers: runs::driver::Drivers,
@@ -79,6 +81,7 @@ impl App {
             gate_queues: Default::default(),
             agent_limit: Default::default(),
             checkout_locks: Default::default(),
+            queue_locks: Default::default(),
             budget_checks: Default::default(),
             left_in_cluster: Default::default(),
             conflict_turns: Default::default(),

@@ -10,13 +10,13 @@ use crate::runs::state::pull_request::LinkedIssue;
 use crate::runs::state::queued::{Queued, QueuedRequest};
 use crate::runs::state::{Goal, Run, RunStage, members};
 use crate::runs::{self, create};
-use crate::store::Tx;
+use crate::store::{Tx, View};
 use crate::workspace::{self, environment};
 use brain_git::SourceCheckout;
 use brain_proto::ops::{AddedTask, QueueAdd, QueueAdded, StartRun};
 use brain_proto::{Code, Context, Environment, Error, Result, Room, RunId, Timestamp, document, text};
 use brain_support::{blocking, files};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 pub const MAX_TASKS: usize = 2000;
@@ -241,15 +241,19 @@ fn insert(tx: &mut Tx, room: &Room, prepared: Vec<(Run, Vec<usize>, Option<Sourc
         .max();
     // Later than any task that has left the list too, since `resume` can bring that back.
     let first = last.unwrap_or(0).max(tx.now.0) + 1;
-    let mut tasks = Vec::new();
+    let (sources, mut tasks, mut successors) = (store::sources(tx, room)?, Vec::new(), HashMap::new());
     for (run, _, source) in &prepared {
-        let earlier = match source {
-            Some(source) => taken_before(tx, &run.id, room, source)?,
-            None => None,
+        let earlier = match source.as_ref().and_then(|source| Some((source, sources.get(&source.key)?))) {
+            Some((source, (id, is_listed))) if source.is_retried && is_given_up(tx, id, *is_listed) => {
+                successors.insert(id.clone(), run.id.clone());
+                None
+            }
+            known => known.map(|(_, (id, _))| id.clone()),
         };
         let id = earlier.as_ref().unwrap_or(&run.id).to_string();
         tasks.push(AddedTask { id, task: run.title(), is_new: earlier.is_none() });
     }
+    store::replace(tx, room, &successors)?;
     let open = queue.tasks.iter().filter(|task| !task.run.has_ended()).count();
     if open + tasks.iter().filter(|task| task.is_new).count() > MAX_TASKS {
         return Err(Error::new(
@@ -274,16 +278,10 @@ fn insert(tx: &mut Tx, room: &Room, prepared: Vec<(Run, Vec<usize>, Option<Sourc
     Ok(QueueAdded { id, tasks, notes: notes.into_iter().collect() })
 }
 
-/// The earlier task from this source, unless `new` takes its place.
-fn taken_before(tx: &mut Tx, new: &RunId, room: &Room, source: &Source) -> Result<Option<RunId>> {
-    let Some((id, is_listed)) = store::with_source(tx, room, &source.key)? else { return Ok(None) };
-    let is_given_up = |task: super::schedule::Task| {
+fn is_given_up(view: &View, id: &RunId, is_listed: bool) -> bool {
+    store::task(view, id).is_ok_and(|task| {
         let (state, run) = (task.state(), task.latest());
         // One that is done leaves the list by itself, so its absence is no wish to have it done again.
         state.has_failed() || (!is_listed && !state.is_done() && run.has_ended() && !run.has_landed_whole())
-    };
-    if source.is_retried && store::task(tx, &id).is_ok_and(is_given_up) {
-        return store::replace(tx, room, &id, new).map(|()| None);
-    }
-    Ok(Some(id))
+    })
 }

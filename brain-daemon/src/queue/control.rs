@@ -158,9 +158,10 @@ impl Task for QueueRemove {
     async fn run(self, app: &Arc<App>, caller: Caller) -> Result<QueueReport> {
         refuse_agent(&caller)?;
         if self.unstarted {
+            let turn = app.queue_locks.lock(caller.room.clone()).await;
             let (app, queue) = (app.clone(), store::load(app, &caller.room).await?);
-            // The last first, so that none takes the place of one that has just gone.
             let removed = tokio::spawn(async move {
+                let _turn = turn;
                 for task in queue.tasks.iter().rev().filter(|task| task.run.is_unstarted()) {
                     if create::queued::cancel(&app, &task.run.id).await? || task.run.has_ended() {
                         unlist(&app, &task.run.id).await?;
@@ -201,8 +202,12 @@ impl Task for QueueRelease {
                 let pair = queue.find(parent).zip(queue.find(&id));
                 is_held(parent) || pair.is_some_and(|(parent, task)| queue.held_by(parent, task).is_some())
             };
+            // The agents still get the summaries of those that have landed.
+            let has_landed =
+                |parent: &RunId| queue.find(parent).is_some_and(|it| it.state() == State::Landed);
             let queued = run.queued.get_or_insert_default();
-            queued.after.retain(|parent| !holds_up(parent));
+            queued.after.retain(|parent| has_landed(parent) || !holds_up(parent));
+            queued.brought_over.extend(queued.after.iter().filter(|parent| holds_up(parent)).cloned());
             queued.held = None;
             runs::store::save(tx, &run)
         });

@@ -27,7 +27,7 @@ pub async fn tasks(
     let settings = RunSettings::resolve(project::read(&checkout.folder, &app.paths)?, &checkout.folder)?;
     let remote = Remote::find(app, &checkout, &settings.forge, env).await?;
     let room = caller.room.clone();
-    let taken = app.store.read(move |view| store::sources(view, &room)).await?;
+    let taken = app.store.read(move |view| store::sources(view, &room)).await?.into_keys().collect();
     let mut tracker = Tracker::new(&remote, &taken);
     let found = tracker.tasks(numbers, label).await?;
     notes.append(&mut tracker.notes);

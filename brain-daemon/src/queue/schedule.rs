@@ -97,15 +97,26 @@ impl Task {
     fn landed_away_from(&self, child: &Run) -> Option<String> {
         let run = self.latest();
         let landing = run.landing.as_ref().filter(|_| self.state() == State::Landed && run.has_changes())?;
-        let own = short_branch(child.origin.branch.as_deref().unwrap_or("HEAD"));
-        let its = run.target().origin.branch;
-        match (run.pull_request.is_some(), child.settings.pr, its.as_deref().map_or("HEAD", short_branch)) {
-            (true, true, _) => None,
-            (true, false, _) => Some(format!("which was merged on the forge; pull it into {own} first")),
-            (false, true, _) => Some("which landed in your checkout, not on the forge; push it first".into()),
-            _ if !landing.committed => Some(format!("which landed uncommitted; commit it to {own} first")),
-            (_, _, its) => (its != own).then(|| format!("which landed on {its}; merge it into {own} first")),
+        if child.queued.as_ref().is_some_and(|queued| queued.brought_over.contains(&self.run.id)) {
+            return None;
         }
+        let name = |branch: &Option<String>| short_branch(branch.as_deref().unwrap_or("HEAD")).to_owned();
+        let (own, its) = (name(&child.origin.branch), name(&run.target().origin.branch));
+        let (place, remedy) = match (&run.pull_request, child.settings.pr) {
+            (Some(target), true) => {
+                let base = child.settings.forge.base.as_deref().map_or(own.as_str(), short_branch);
+                // A branch may track one of another name, which both tasks then have as their base.
+                let is_same = base == target.base
+                    || (child.origin.branch == run.origin.branch && child.settings.forge.base.is_none());
+                (!is_same)
+                    .then(|| (format!("on the forge's {}", target.base), format!("merge it into {base}")))?
+            }
+            (Some(_), false) => ("on the forge".into(), format!("pull it into {own}")),
+            (None, true) => ("in your checkout".into(), "push it".into()),
+            _ if !landing.committed => ("uncommitted".into(), format!("commit it to {own}")),
+            _ => (its != own).then(|| (format!("on {its}"), format!("merge it into {own}")))?,
+        };
+        Some(format!("which landed {place}; {remedy} if you have not, and release this task"))
     }
 }
 
@@ -310,13 +321,21 @@ mod tests {
                 next_after(|_, b| b.settings.pr = true),
                 next_after(|a, _| a.landing.as_mut().unwrap().committed = false),
                 next_after(|a, _| a.onto = Some("refs/heads/next".into())),
+                next_after(|a, b| {
+                    a.pull_request.get_or_insert_default().base = "main".into();
+                    (b.settings.pr, b.origin.branch) = (true, Some("refs/heads/next".into()));
+                }),
             ],
             [
-                "waits for a, which was merged on the forge; pull it into main first",
-                "waits for a, which landed in your checkout, not on the forge; push it first",
-                "waits for a, which landed uncommitted; commit it to main first",
-                "waits for a, which landed on next; merge it into main first",
+                ("on the forge", "pull it into main"),
+                ("in your checkout", "push it"),
+                ("uncommitted", "commit it to main"),
+                ("on next", "merge it into main"),
+                ("on the forge's main", "merge it into next"),
             ]
+            .map(|(place, remedy)| format!(
+                "waits for a, which landed {place}; {remedy} if you have not, and release this task"
+            ))
         );
     }
 

@@ -36,6 +36,7 @@ pub fn start(app: &Arc<App>) {
 }
 
 async fn advance(app: &Arc<App>, room: &Room) -> Result<()> {
+    let _turn = app.queue_locks.lock(room.clone()).await;
     let queue = store::load(app, room).await?;
     let (schedule, mut starts, mut holds) = (queue.schedule(), Vec::new(), Vec::new());
     for task in &queue.tasks {

@@ -8,7 +8,7 @@ use crate::store::{Tx, View};
 use brain_proto::ops::{PullRequestState, QueuedTaskState as State};
 use brain_proto::{Result, Room, RunId, Timestamp};
 use brain_runners::Usage;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 /// How long a task that has landed stays in the list, once more are added.
 const LANDED_SECONDS: f64 = 86_400.0;
@@ -96,18 +96,11 @@ pub fn insert(tx: &mut Tx, run: &Run, source: Option<&str>) -> Result<()> {
         .map(drop)
 }
 
-/// The newest task that came from `source`, and whether it is in the list.
-pub fn with_source(view: &View, room: &Room, source: &str) -> Result<Option<(RunId, bool)>> {
-    view.one(
-        "SELECT run, is_listed FROM queue_tasks WHERE room = ? AND source = ? ORDER BY rowid DESC LIMIT 1",
-        (room, source),
-        |row| row.try_into(),
-    )
-}
-
-pub fn sources(view: &View, room: &Room) -> Result<HashSet<String>> {
-    let sql = "SELECT source FROM queue_tasks WHERE room = ? AND source IS NOT NULL";
-    Ok(view.column(sql, [room])?.into_iter().collect())
+/// For each source, the newest task that came from it, and whether that is in the list.
+pub fn sources(view: &View, room: &Room) -> Result<HashMap<String, (RunId, bool)>> {
+    let sql =
+        "SELECT source, run, is_listed FROM queue_tasks WHERE room = ? AND source IS NOT NULL ORDER BY rowid";
+    Ok(view.all(sql, [room], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?.into_iter().collect())
 }
 
 pub fn unlist(tx: &mut Tx, id: &RunId) -> Result<()> {
@@ -115,17 +108,23 @@ pub fn unlist(tx: &mut Tx, id: &RunId) -> Result<()> {
     tx.execute("UPDATE queue_tasks SET is_listed = FALSE WHERE run = ?", [id]).map(drop)
 }
 
-/// Takes `old` off the list, and has the tasks that waited for it wait for `new`.
-pub fn replace(tx: &mut Tx, room: &Room, old: &RunId, new: &RunId) -> Result<()> {
-    let sql = "SELECT runs.id FROM runs, json_each(iif(json_valid(state), state, '{}'), '$.queued.after')
-               WHERE room = ? AND value = ? AND state ->> '$.stage' = 'queued'";
-    for id in tx.column::<RunId>(sql, (room, old))? {
+/// Takes each key off the list, and has the tasks that waited for it wait for its value.
+pub fn replace(tx: &mut Tx, room: &Room, successors: &HashMap<RunId, RunId>) -> Result<()> {
+    if successors.is_empty() {
+        return Ok(());
+    }
+    let sql =
+        "SELECT runs.id, value FROM runs, json_each(iif(json_valid(state), state, '{}'), '$.queued.after')
+               WHERE room = ? AND state ->> '$.stage' = 'queued'";
+    let waits: Vec<(RunId, RunId)> = tx.all(sql, [room], |row| row.try_into())?;
+    for (id, old) in waits {
+        let Some(new) = successors.get(&old) else { continue };
         let mut run = runs::store::load(tx, &id)?;
         let after = run.queued.iter_mut().flat_map(|queued| &mut queued.after);
-        after.filter(|id| *id == old).for_each(|id| *id = new.clone());
+        after.filter(|id| **id == old).for_each(|id| *id = new.clone());
         runs::store::save(tx, &run)?;
     }
-    unlist(tx, old)
+    successors.keys().try_for_each(|old| unlist(tx, old))
 }
 
 pub fn unlist_long_landed(tx: &mut Tx, queue: &Queue) -> Result<()> {

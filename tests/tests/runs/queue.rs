@@ -204,11 +204,12 @@ fn a_task_whose_parent_landed_on_another_branch_starts_only_when_released() {
     world.brainctl(&["queue", "wait"]).exits(0);
     world.sh("git switch -qc next HEAD^");
     let child = add(&world, "child", "test -e parent; touch child", &["--after", &parent]);
-    world.brainctl(&["queue", "wait"]).exits(3).says("landed on main; merge it into next first");
+    world.brainctl(&["queue", "wait"]).exits(3).says("landed on main; merge it into next");
     world.sh("git merge -q main");
     world.brainctl(&["queue", "release", &child]).exits(0);
     world.brainctl(&["queue", "wait"]).exits(0);
     assert_eq!(subjects(&world), "parent child");
+    assert!(world.prompt("child", "task").contains("It changed parent."));
 }
 
 #[test]
@@ -227,6 +228,22 @@ fn a_task_whose_parent_was_removed_starts_only_when_released() {
     world.brainctl(&["queue", "release", &child]).exits(0);
     world.brainctl(&["queue", "wait"]).exits(0);
     assert_eq!(subjects(&world), "child");
+}
+
+#[test]
+fn nothing_starts_while_the_unstarted_tasks_are_being_removed() {
+    let world = World::small();
+    let names: Vec<String> = (0..200).map(|number| format!("t{number}")).collect();
+    let added = add_file(&world, &names, "mark started; await go; touch $task", &["--max-in-progress", "1"]);
+    world.await_mark("started");
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.brainctl(&["queue", "remove", "--unstarted"]).exits(0));
+        let last = added["tasks"][199]["id"].as_str().unwrap();
+        world.wait_for_report(last, "the first removal", |report| report["status"] == "cancelled");
+        world.mark("go");
+    });
+    world.brainctl(&["queue", "wait"]).exits(0);
+    assert_eq!(subjects(&world), "t0");
 }
 
 #[test]

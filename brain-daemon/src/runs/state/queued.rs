@@ -13,7 +13,9 @@ pub struct Queued {
     pub position: i64,
     /// The runs that must land first.
     pub after: Vec<RunId>,
-    /// What those did. It is filled in when the task starts.
+    /// Those of them that landed elsewhere, and whose work the user has brought to this one's branch.
+    pub brought_over: Vec<RunId>,
+    /// What they all did. It is filled in when the task starts.
     pub parents: Vec<Parent>,
     /// How many tasks could be in progress when it started.
     pub places: usize,
