@@ -12,21 +12,16 @@ import { href, redraw } from "./route.js";
 
 /** The runner that is a shell command. No name in config.toml can have a space. */
 const COMMAND = "a command";
-const ENDINGS = { "": "As the project's settings say", land: "Land it in my checkout", keep: "Keep it on its branch, for me to review", pr: "Open a pull request" };
+const ENDINGS = { "": "Land it, unless the project asks for pull requests", land: "Land it in my checkout", keep: "Keep it on its branch, for me to review", pr: "Open a pull request" };
 const REVIEWS = { "": "As the project's settings say", yes: "Another agent reviews it first", no: "No review" };
-let runner = "";
+/** @type {Map<string, FormData>} Each project's form as it was left, so that a task does not outlast its budget. */
+const filledIn = new Map();
 
 /**
  * @param {string} label
  * @param {Child} control
  */
 const field = (label, control) => h("label.field", { "data-key": label }, label, control);
-
-/**
- * @param {string} name
- * @param {Record<string, string>} labels
- */
-const choice = (name, labels) => h("select", { name }, Object.entries(labels).map(([value, label]) => h("option", { value }, label)));
 
 /** @param {FormData} fields */
 function requestOf(fields) {
@@ -72,24 +67,34 @@ export async function start({ room }) {
       return isQueued ? [`Queued as ${id}.`, ...notes].join(" ") : `Started run ${id}.`;
     });
   };
-  /** @param {{target: HTMLSelectElement}} event */
-  const onchange = ({ target }) => {
-    runner = target.value;
-    redraw();
-  };
+  /** @param {{currentTarget: HTMLFormElement}} event */
+  const oninput = ({ currentTarget }) => filledIn.set(room, new FormData(currentTarget));
+  /** @param {string} name */
+  const earlier = (name) => String(filledIn.get(room)?.get(name) ?? "");
+  /**
+   * @param {string} name
+   * @param {import("./dom.js").Props} props
+   */
+  const input = (name, props) => h("input", { name, value: earlier(name), ...props });
+  /**
+   * @param {string} name
+   * @param {Record<string, string>} labels
+   */
+  const choice = (name, labels) => h("select", { name }, Object.entries(labels).map(([value, label]) => h("option", { value, selected: value === earlier(name) }, label)));
+  const runner = earlier("cli");
   const choices = [{ name: "", problem: null }, ...runners.runners, { name: COMMAND, problem: null }].map(({ name, problem }) =>
     h("option", { value: name, "data-key": name, selected: name === runner, disabled: problem !== null }, problem ? `${name}: ${problem.replaceAll("`", "")}` : { "": "The project's usual one", [COMMAND]: "A shell command" }[name] ?? name),
   );
   const form = h(
     "form.card.stack.padded",
-    { onsubmit },
+    { onsubmit, oninput, "data-key": key },
     field("Task", textBox(key, { rows: 5, placeholder: "What should the agents do?" })),
     h(
       "div.fields",
       {},
-      field("Runner", h("select", { name: "cli", onchange }, choices)),
-      runner === COMMAND ? field("Command", h("input", { name: "agent_cmd", required: true, placeholder: "Gets the prompt on stdin" })) : field("Model", h("input", { name: "model", placeholder: "The runner's usual one" })),
-      field("Budget", h("input", { name: "budget", placeholder: "$5 or 200k tokens" })),
+      field("Runner", h("select", { name: "cli", onchange: redraw }, choices)),
+      runner === COMMAND ? field("Command", input("agent_cmd", { required: true, placeholder: "Gets the prompt on stdin" })) : field("Model", input("model", { placeholder: "The runner's usual one" })),
+      field("Budget", input("budget", { placeholder: "$5 or 200k tokens" })),
     ),
     h("div.fields", {}, field("Review", choice("review", REVIEWS)), field("When it passes the checks", choice("ending", ENDINGS))),
     keyNotice(runners),

@@ -174,7 +174,7 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
   assert.deepEqual([...new Set(read(`${WORLD}/order`).trim().split("\n"))], ["now", "spare", "parent", "child", "orphan"]);
 }
 
-export async function the_form_overrides_the_projects_settings({ page, open, see, button }) {
+export async function the_form_overrides_the_projects_settings({ page, open, see, view, press, button }) {
   commit({ "brain.toml": 'pr = true\nreview_with = "cmd:false"\nreview = true\n' });
   await open({ view: "start" });
   await page.getByRole("textbox", { name: "Task" }).fill("Add a file");
@@ -182,6 +182,11 @@ export async function the_form_overrides_the_projects_settings({ page, open, see
   await page.getByRole("textbox", { name: "Command" }).fill("touch made");
   await page.getByRole("combobox", { name: "Review" }).selectOption("no");
   await page.getByRole("combobox", { name: "When it passes" }).selectOption("land");
+  await page.getByLabel("Budget").fill("$5");
+  await view("Runs");
+  await see("h1", "Runs");
+  await press("n");
+  assert.equal(await page.getByLabel("Budget").inputValue(), "$5");
   await button("Start now").click();
   await see(".toast", "Started run");
   assert.equal(brainctl("wait", "last").landed, true);
