@@ -145,7 +145,7 @@ impl Pod<'_> {
     fn wait_until_running(&self, began: Instant, waiting: Waiting) -> Result<String, Failure> {
         let mut watch = Watch::open(self)?;
         let (mut name, mut state) = (None::<String>, State::Starting);
-        let (mut warning, mut stuck_since) = (None, None::<Instant>);
+        let (mut warning, mut stuck_since, mut unready_at) = (None, None::<Instant>, None);
         let mut next_inquiry = began.elapsed() + Duration::from_secs(5);
         loop {
             match watch.events.recv_timeout(TICK) {
@@ -201,7 +201,11 @@ impl Pod<'_> {
                     (Some(format!("no node can take the pod ({why})")), self.order.scheduling_limit)
                 }
                 State::Unready(ref container) => {
-                    (Some(format!("its container {container} is not ready")), self.order.scheduling_limit)
+                    // Pulling its image may have taken most of the time.
+                    let started =
+                        *unready_at.get_or_insert_with(|| Duration::from_secs(began.elapsed().as_secs()));
+                    let limit = Seconds(started.saturating_add(self.order.scheduling_limit.0));
+                    (Some(format!("its container {container} is not ready")), limit)
                 }
                 State::Starting if warning.is_some() => (warning.clone(), self.order.scheduling_limit),
                 State::Starting => (None, self.order.start_limit),
