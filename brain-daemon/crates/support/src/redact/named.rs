@@ -126,21 +126,25 @@ fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
         Form::Loose if separator.contains("is") => looks_random(word, is_password),
         _ if is_code(word, line) => false,
         Form::Tight => {
+            let is_property = pattern!(r"^(?:[a-z][\w-]*\.)+$").is_match(before)
+                && !pattern!(r"^(?:self|this|cls)\.").is_match(before);
             let is_namesake = word.eq_ignore_ascii_case(&name)
                 || (word.to_lowercase().contains(&name) && plain_words::is_variable(word));
-            let is_argument = rest[word.len()..].starts_with([',', ')']) || is_namesake;
+            let is_argument = rest[word.len()..].starts_with([',', ')']) || (is_namesake && !is_property);
             !is_argument || looks_random(word, is_password)
         }
+        Form::Line if pattern!(r"^(Secret|Optional)\w*(Str|String|Bytes)\b").is_match(word) => false,
         Form::Line if !is_password => {
-            // One with a capital is most likely a type.
             let is_whole_value = after.split(" #").next().unwrap_or_default().trim().is_empty()
-                && word.starts_with(char::is_lowercase)
                 && name != "_key"
                 && !word.eq_ignore_ascii_case(&name);
+            // After a name in lower case, a word with a capital is most likely a type.
+            let is_plain_secret = !found["name"].contains(char::is_lowercase)
+                || (word.starts_with(char::is_lowercase)
+                    && plain_words::is_assigned_secret(before, word, "", false));
             line.split(' ').take(4).any(|word| looks_random(word, true))
-                || (is_whole_value && plain_words::is_assigned_secret(before, word, "", false))
+                || (is_whole_value && is_plain_secret)
         }
-        Form::Line if pattern!(r"^(Secret|Optional)\w*(Str|String|Bytes)\b").is_match(word) => false,
         Form::Line => !line.trim_end().ends_with([',', ';', '{']) || looks_random(word, is_password),
         Form::Flag if word.starts_with('-') || pattern!("^[A-Z_]+$").is_match(word) => false,
         Form::Flag => true,
