@@ -21,19 +21,32 @@ pub fn record(tx: &mut Tx, run: &Run) -> Result<()> {
     if run.status() == RunStatus::Cancelled {
         return Ok(());
     }
-    if let Some(id) = run.continues.as_ref().filter(|_| run.carried.is_some() && run.goal != Goal::Plan)
-        && let Ok(earlier) = super::store::load(tx, id)
-        && earlier.landing.is_none()
-    {
-        revise(tx, &earlier, &format!("{}, and its work went into run {}", result(&earlier), run.id))?;
+    let outcome = outcome(tx, run)?;
+    if run.has_landed_whole() {
+        revise_carried(tx, run, &outcome)?;
     }
-    store_note(tx, run, &outcome(tx, run)?)
+    store_note(tx, run, &outcome)
 }
 
 /// For when the pull request that `first` opened has been merged, closed or reopened.
 pub fn record_pull_request(tx: &mut Tx, first: &RunId) -> Result<()> {
     for run in pull_request::runs_in(tx, first)?.iter().filter(|run| run.landing.is_some()) {
-        revise(tx, run, &outcome(tx, run)?)?;
+        let outcome = outcome(tx, run)?;
+        revise(tx, run, &outcome)?;
+        revise_carried(tx, run, &outcome)?;
+    }
+    Ok(())
+}
+
+/// The earlier runs whose work landed only with `run` share its fate.
+fn revise_carried(tx: &mut Tx, run: &Run, outcome: &str) -> Result<()> {
+    let carried_by = |run: &Run| run.continues.clone().filter(|_| run.carried.is_some());
+    let mut next = carried_by(run);
+    while let Some(earlier) = next.and_then(|id| super::store::load(tx, &id).ok())
+        && earlier.landing.is_none()
+    {
+        revise(tx, &earlier, &format!("{outcome} (as part of run {})", run.id))?;
+        next = carried_by(&earlier);
     }
     Ok(())
 }
@@ -48,7 +61,9 @@ fn key(run: &Run) -> String {
 }
 
 pub fn record_undo(tx: &mut Tx, run: &Run) -> Result<()> {
-    store_note(tx, run, "Undone by the user, so none of this is in the project")
+    let outcome = "Undone by the user, so none of this is in the project";
+    revise_carried(tx, run, outcome)?;
+    store_note(tx, run, outcome)
 }
 
 fn store_note(tx: &mut Tx, run: &Run, outcome: &str) -> Result<()> {
@@ -74,26 +89,23 @@ fn store_note(tx: &mut Tx, run: &Run, outcome: &str) -> Result<()> {
     announce(tx, &run.room)
 }
 
-fn result(run: &Run) -> &'static str {
+fn outcome(view: &View, run: &Run) -> Result<String> {
     let worst = run.members.iter().filter_map(|member| member.outcome()).max();
-    match (run.status(), worst) {
+    let result = match (run.status(), worst) {
         (_, Some(AgentOutcome::Blocked)) => "Blocked",
         (RunStatus::Failed, _) => "Failed",
         (_, Some(AgentOutcome::Partial)) => "Only partly done",
         (RunStatus::Passed, _) if run.verified => "Passed",
         (RunStatus::Passed, _) => "Finished unverified",
         _ => "Stopped unfinished",
-    }
-}
-
-fn outcome(view: &View, run: &Run) -> Result<String> {
-    let (result, state) = (result(run), pull_request::record_in(view, run)?.map(|record| record.state));
+    };
+    let state = pull_request::record_in(view, run)?.map(|record| record.state);
     Ok(match (&run.landing, run.status()) {
         (Some(_), _) if state == Some(PullRequestState::Closed) => {
             "Its pull request was closed unmerged, so none of this is in the project".into()
         }
         (Some(_), _) if run.is_salvaged() => {
-            format!("{result}, and the work of {} was left out", list(&run.left_out, MAX_UNFINISHED))
+            format!("Landed in part, without the failing work of {}", list(&run.left_out, MAX_UNFINISHED))
         }
         (Some(_), _) if state == Some(PullRequestState::Merged) => format!("{result} and merged"),
         (Some(_), _) if run.pull_request.is_some() => format!("{result}, in a pull request"),

@@ -61,17 +61,16 @@ fn a_note_follows_what_becomes_of_the_work() {
     let failed = id(world.run(agents, &["--check", CHECK, "--retries", "1"]).exits(1));
     world.brainctl(&["land", &failed, "--passing"]).exits(0);
     let text = note(&failed);
-    assert!(text.starts_with("Failed, and the work of b was left out:"), "{text}");
+    assert!(text.starts_with("Landed in part, without the failing work of b:"), "{text}");
     assert!(text.ends_with("Changed a.c.\nError: b.c: rounding is off\nNot fixed."), "{text}");
 
     let kept =
         id(world.run(json!([agent("c", "echo good >> c.c")]), &["--check", CHECK, "--no-land"]).exits(0));
     let later = id(world.brainctl(&["run", "--continue", &kept, "More", "--json"]).exits(0));
-    assert!(
-        note(&kept).starts_with(&format!("Passed, and its work went into run {later}:")),
-        "{}",
-        note(&kept)
-    );
+    let text = note(&kept);
+    assert!(text.starts_with(&format!("Passed and landed (as part of run {later}):")), "{text}");
+    world.brainctl(&["undo", &later]).exits(0);
+    assert!(note(&kept).starts_with("Undone by the user"), "{}", note(&kept));
 }
 
 #[test]

@@ -54,6 +54,8 @@ fn claude_codes_transcripts_go_to_their_projects_once() {
         ["messages", "already_present", "damaged_lines", "agents_transcripts"].map(|name| &report[name]);
     assert_eq!(figures, [4, 3, 3, 1], "{report}");
     assert_eq!(report["rooms"][other.to_str().unwrap()], 1);
+    let transcript = world.home.join(".claude/projects/p/c.jsonl");
+    assert_eq!(report["missing_folders"], json!({ other.to_str().unwrap(): [transcript] }));
     let page = world.read(folder(&world).join("daily/2026-01-31/s.md"));
     assert!(page.find("Let me look") < page.find("truncated") && page.contains("Ship it"), "{page}");
     assert_eq!(files_holding(&world, "unsaid"), "");

@@ -62,6 +62,8 @@ fn a_round_whose_pull_request_is_closed_keeps_its_work_and_says_why_it_ended() {
     github.state().issues[0].is_closed = true;
     assert_note(&world.wait(&round).exits(1).json(), "/pull/1 is closed");
     world.brainctl(&["diff", &round]).exits(0).says("+message");
+    let more = ["run", "--continue", &round, "More", "--agent-cmd", "touch more", "--no-land"];
+    world.brainctl(&more).exits(0).says("gets only the work that was not pushed there");
 }
 
 #[test]

@@ -44,6 +44,8 @@ struct Report {
     already_present: usize,
     /// How many were stored in each room.
     rooms: BTreeMap<String, usize>,
+    /// The transcripts that began in each folder that no longer exists.
+    missing_folders: BTreeMap<String, Vec<String>>,
     /// The transcripts of subagents and of Brain's own agents, which are left out.
     agents_transcripts: usize,
     damaged_lines: usize,
@@ -172,6 +174,14 @@ impl Importer<'_> {
             if is_last {
                 self.report.transcripts += usize::from(request.after.is_some());
                 self.report.damaged_lines += transcript.damaged_lines;
+                let room = self.room_of(transcript.cwd.as_deref()).filter(|_| request.after.is_some());
+                if let Some(room) = room.filter(|room| !Path::new(room).exists()) {
+                    self.report
+                        .missing_folders
+                        .entry(room)
+                        .or_default()
+                        .push(source.path.display().to_string());
+                }
                 return Ok(());
             }
         }
@@ -184,10 +194,13 @@ impl Importer<'_> {
 
     /// A transcript goes to the project that it began in. With `--room`, or if it names no folder, it
     /// goes to this command's room.
+    fn room_of(&self, cwd: Option<&str>) -> Option<String> {
+        let folder = cwd.map(Path::new).filter(|cwd| cwd.is_absolute() && !self.context.names_room)?;
+        Some(room::locate(folder).room.to_string_lossy().into_owned())
+    }
+
     async fn send(&mut self, cwd: Option<&str>, request: &mut ImportTranscript) -> Result<(), Failure> {
-        let folder = cwd.map(Path::new).filter(|cwd| cwd.is_absolute() && !self.context.names_room);
-        let client =
-            folder.map(|folder| self.context.client.in_room(&room::locate(folder).room.to_string_lossy()));
+        let client = self.room_of(cwd).map(|room| self.context.client.in_room(&room));
         let reply = client.as_ref().unwrap_or(&self.context.client).call(request).await.map_err(|error| {
             let is_about_file =
                 matches!(error.code, brain_proto::Code::Invalid | brain_proto::Code::TooLarge);
@@ -228,11 +241,10 @@ fn describe(report: &Report) -> String {
     )];
     let rooms = report.rooms.iter().filter(|(_, stored)| **stored > 0);
     lines.extend(rooms.map(|(room, stored)| format!("{stored:>8}  {}", strip_control(room))));
-    let gone = report.rooms.keys().filter(|room| room.starts_with('/') && !Path::new(room).exists());
-    let gone = list(gone.map(|room| strip_control(room)), 5);
+    let gone = list(report.missing_folders.keys().map(|room| strip_control(room)), 5);
     if !gone.is_empty() {
         lines.push(style::warning(&format!(
-            "no project recalls those of folders that no longer exist: {gone}. To give them to one, import their transcripts again with --room PROJECT"
+            "no project recalls those of folders that no longer exist: {gone}. --json lists their transcripts; to give one to a project, import that file alone with --room PROJECT"
         )));
     }
     if report.agents_transcripts > 0 {

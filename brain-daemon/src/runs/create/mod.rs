@@ -248,10 +248,6 @@ async fn assemble(
     if let Some(start) = on_forge {
         pull_request::attach(&mut run, start.target, internal.round);
     }
-    if run.closed_work().is_some() {
-        // The issue is still open, and the new pull request is to close it.
-        run.issue = earlier.as_ref().and_then(|earlier| earlier.issue.clone());
-    }
     let mut resolver = RunnerResolver::new(&run.settings, &context.env, &app.paths);
     match &earlier {
         Some(earlier) => {

@@ -7,6 +7,7 @@ use crate::config::run_options::{RunOptions, RunSettings};
 use crate::forge::sessions::{self, Session};
 use crate::forge::{self, Record};
 use crate::runs::state::Run;
+use crate::runs::summary_note;
 use crate::store::Tx;
 use brain_proto::ops::PullRequestState;
 use brain_proto::{Environment, Error, Result, RunId};
@@ -92,9 +93,10 @@ pub async fn resume(app: &App, mut record: Record, flags: RunOptions, env: Envir
                 following.uncounted_rounds = following.rounds.len();
                 following.renewed_budget = budget.or(following.renewed_budget);
             }
-        })
+        })?;
+        if state == record.state { Ok(()) } else { summary_note::record_pull_request(tx, &record.run) }
     };
-    app.store.write(renew).await.map(drop)
+    app.store.write(renew).await
 }
 
 /// Stops following the pull request, and leaves it open. Returns its latest round, which may be live.

@@ -146,7 +146,7 @@ impl Publisher<'_> {
                     branch: self.target.branch.clone(),
                     base: self.target.base.clone(),
                     title: self.title(&landing, earlier.first().unwrap_or(&report)).await?,
-                    body: description::body(&earlier, &report, run.issue.as_ref()),
+                    body: description::body(&earlier, &report, run.issue_to_close()),
                     is_draft: !(is_verified && is_finished),
                 };
                 self.open(new, is_finished).await.map_err(|error| {

@@ -7,7 +7,7 @@ use super::record_of;
 use crate::app::App;
 use crate::config::forge::ForgeSettings;
 use crate::forge::{Record, Remote};
-use crate::runs::state::pull_request::PullRequestTarget;
+use crate::runs::state::pull_request::{Closed, PullRequestTarget};
 use crate::runs::state::{Run, RunSettings};
 use backon::{ExponentialBuilder, Retryable};
 use brain_git::{CommitId, Git, SourceCheckout, short_branch};
@@ -68,7 +68,14 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
         (Some(record), None) if !is_over => {
             on_its_branch(&mut start, &request, &remote, &git, record).await?
         }
-        (_, Some(unlanded)) => with_earlier_work(&mut start, &request, &remote, unlanded, is_over).await?,
+        (record, Some(unlanded)) => {
+            with_earlier_work(&mut start, &request, &remote, unlanded, is_over).await?;
+            if let Some(Record { state: PullRequestState::Closed, url, run, .. }) = record {
+                start.notes.push(format!(
+                    "{url} was closed, so a new pull request gets only the work that was not pushed there. `brainctl run --continue {run}` has agents bring back the rest."
+                ));
+            }
+        }
         (record, None) => {
             if !request.is_unattended {
                 refuse_uncommitted(&git).await?;
@@ -87,11 +94,12 @@ pub async fn choose(app: &App, request: Request<'_>) -> Result<Start> {
             start.origin.base = fetching.when(is_worth_repeating).await?;
             start.notes = left_out(&git, &start.origin.base, &format!("{}/{base}", remote.name)).await?;
             start.target = PullRequestTarget { first_run: id.clone(), base, ..Default::default() };
-            if let Some(Record { state: PullRequestState::Closed, url, pushed, .. }) = record {
+            if let Some(Record { state: PullRequestState::Closed, url, pushed, run, .. }) = record {
                 start.notes.push(format!(
                     "{url} was closed, so agents start without its work, and are told to bring back from {pushed} what is still wanted."
                 ));
-                start.target.closed_work = Some(pushed);
+                let issue = crate::runs::load(app, &run).await?.issue_to_close().cloned();
+                start.target.replaces = Some(Closed { commit: pushed, issue });
             }
         }
     }

@@ -21,10 +21,17 @@ pub struct PullRequestTarget {
     pub checked_out: Option<CommitId>,
     /// Set if the run merges the base into the branch: the branch's tip when it began.
     pub updates: Option<CommitId>,
-    /// Set if it follows up a pull request that was closed: the commit with that work, which it lacks.
-    pub closed_work: Option<CommitId>,
+    /// Set if it follows up a pull request that was closed, and starts without that work.
+    pub replaces: Option<Closed>,
     /// Set if Brain started the run itself: what its agents are told is the reason.
     pub round: Option<Reason>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Closed {
+    /// What Brain last pushed to it.
+    pub commit: CommitId,
+    pub issue: Option<LinkedIssue>,
 }
 
 impl PullRequestTarget {
@@ -81,8 +88,13 @@ impl Run {
         self.pull_request.as_ref()?.round
     }
 
-    pub fn closed_work(&self) -> Option<&CommitId> {
-        self.pull_request.as_ref()?.closed_work.as_ref()
+    pub fn replaced_pull_request(&self) -> Option<&Closed> {
+        self.pull_request.as_ref()?.replaces.as_ref()
+    }
+
+    /// The issue that its pull request closes.
+    pub fn issue_to_close(&self) -> Option<&LinkedIssue> {
+        self.issue.as_ref().or_else(|| self.replaced_pull_request()?.issue.as_ref())
     }
 
     pub fn has_landed_in_checkout(&self) -> bool {

@@ -38,7 +38,7 @@ pub fn follow_up(run: &Run, earlier_run: &Run, name: &str, work: &EarlierWork, s
     };
     paragraphs([
         format!("## This is a follow-up\nYour task now is a new request from the user. {share}"),
-        outcome(earlier_run, run.closed_work()),
+        outcome(earlier_run, run.replaced_pull_request().map(|closed| &closed.commit)),
         own_work,
         errors(earlier_run, work),
     ])
