@@ -108,7 +108,7 @@ pub fn record(run: &mut Run, work: SendBack) {
                 sent.log = base.log.clone();
                 note_moved_branch(
                     run,
-                    "the run lacked, and the gate or a hook refused its landing, so it went on from them",
+                    "the run went on from, because the gate or a hook refused its landing",
                 );
             }
             move_to(run, base, commit, None);

@@ -51,10 +51,15 @@ pub async fn run(
             Err(failure) if fails_without_work(&mut runner, &folder, base, &failure).await? => {
                 let end = format!("{} even without this work", failure.end);
                 let mut landed = rejection(run, None, None, &end, failure, started_at);
-                // A newer commit may have mended that, so the run moves to it.
-                let tip = git.resolve(run.target().origin.branch.as_deref().unwrap_or("HEAD")).await?;
-                let newer = tip.filter(|tip| tip != base && !run.origin.uncommitted);
-                landed.obstacle = newer.map(|tip| Obstacle { tip, conflicts: Vec::new() });
+                // A newer commit may have mended that, so the run moves to it. Trees are compared, since on
+                // a branch that was rewritten the run's base never becomes the tip itself.
+                if !run.origin.uncommitted
+                    && let Some(tip) =
+                        git.resolve(run.target().origin.branch.as_deref().unwrap_or("HEAD")).await?
+                    && git.tree_of(&tip).await? != git.tree_of(base).await?
+                {
+                    landed.obstacle = Some(Obstacle { tip, conflicts: Vec::new() });
+                }
                 return Ok(Err(landed));
             }
             Err(failure) => {
