@@ -137,7 +137,7 @@ fn a_hook_that_fails_without_the_work_starts_no_agent() {
         .run(json!([agent("a", "touch a")]), &["--hooks", "--check", "true"])
         .exits(3)
         .says("exited with 1 even without this work: notes.txt:one");
-    world.sh("touch other; git add other; git commit -q --amend -m Rewritten");
+    world.sh("touch other; git add other; git commit -q --no-verify --amend -m Rewritten");
     world.brainctl(&["land", "last"]).exits(3).says("even without this work");
     world.sh("echo two > notes.txt; git commit -qam Mend");
     world.brainctl(&["land", "last"]).exits(0);
