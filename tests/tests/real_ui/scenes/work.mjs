@@ -159,6 +159,8 @@ export async function work_is_started_queued_reordered_and_paused({ page, open, 
 
   const dropped = add("dropped", "--after", spare);
   add("orphan", "--after", dropped);
+  // The dialog names only the dependents that the page has heard of.
+  await isInOrder("spare parent child dropped orphan");
   await button("Remove", task("dropped")).click();
   await see("dialog", /dropped.*held until you release them: orphan/);
   await agree("Remove");
