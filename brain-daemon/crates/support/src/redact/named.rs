@@ -121,6 +121,7 @@ fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
     let line = rest.lines().next().unwrap_or_default();
     let before = line_before(text, found.get_match().start());
     let after = line.get(word.len()..).unwrap_or_default();
+    let is_secret_type = || pattern!(r"^(Secret|Optional)\w*(Str|String|Bytes)\b").is_match(word);
     let is_secret = match form {
         Form::Setting => !reads_setting(word),
         Form::Loose if separator.contains("is") => looks_random(word, is_password),
@@ -133,10 +134,10 @@ fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
             let is_argument = rest[word.len()..].starts_with([',', ')']) || (is_namesake && !is_property);
             !is_argument || looks_random(word, is_password)
         }
-        Form::Line if pattern!(r"^(Secret|Optional)\w*(Str|String|Bytes)\b").is_match(word) => false,
         Form::Line if !is_password => {
             let is_whole_value = after.split(" #").next().unwrap_or_default().trim().is_empty()
                 && name != "_key"
+                && !is_secret_type()
                 && !word.eq_ignore_ascii_case(&name);
             // After a name in lower case, a word with a capital is most likely a type.
             let is_plain_secret = !found["name"].contains(char::is_lowercase)
@@ -145,6 +146,7 @@ fn secret_after(text: &str, found: &Captures) -> Option<Range<usize>> {
             line.split(' ').take(4).any(|word| looks_random(word, true))
                 || (is_whole_value && is_plain_secret)
         }
+        Form::Line if is_secret_type() => false,
         Form::Line => !line.trim_end().ends_with([',', ';', '{']) || looks_random(word, is_password),
         Form::Flag if word.starts_with('-') || pattern!("^[A-Z_]+$").is_match(word) => false,
         Form::Flag => true,

@@ -60,6 +60,7 @@ fn secrets_are_hidden_and_what_is_around_them_stays() {
         ("Use the token: ", "abcdefgh".into(), " for now"),
         ("environment:\n  JWT_SECRET: ", "keyboardcat".into(), "\r\n  PORT: 80"),
         ("client_secret: ", "supersecretvalue".into(), " # old"),
+        ("api_key: ", "SecretStr = abc123def456".into(), ""),
         ("JWT_SECRET: ", "SuperSecretValue".into(), ""),
         ("spring.datasource.password=", "MyPassword".into(), ""),
         ("api_key: ", "abcdefghijkl".into(), ""),
